@@ -1,0 +1,1 @@
+"""Bundled data sets, design matrices and populations with a known truth."""

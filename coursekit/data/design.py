@@ -1,0 +1,158 @@
+"""The design: the rows, features and outcome that a rule is fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coursekit.common import Array, counted, frozen, listed
+from coursekit.data.encoding import Encoder, as_matrix, check_finite, encode, plain_encoder, select
+from coursekit.data.outcome import Outcome, as_vector, check_same_rows, code_counts, code_event
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The complete rows of a table, as features and labels of any number of classes."""
+
+    X: Array  # (n, k), without the intercept
+    labels: Array  # (n,)
+    name: str  # of the outcome
+    encoder: Encoder
+    index: pd.Index  # of all the rows given
+    complete: Array  # which of them are used
+    trials: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A two-class problem, ready for fitting."""
+
+    X: Array  # (n, k), without the intercept
+    y: Array  # (n,): 0 or 1, or the share of events in a group
+    trials: Array | None  # (n,) group sizes; None for 0/1 data
+    outcome: Outcome
+    encoder: Encoder
+    rows: pd.Index  # labels of the rows used
+    dropped: pd.Index  # labels of the rows left out for missing values
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the features."""
+        return self.encoder.columns
+
+    @property
+    def counts(self) -> Array:
+        """How many observations each row stands for."""
+        return np.ones(len(self.y)) if self.trials is None else self.trials
+
+    def features(self, new: Any = None) -> Array:
+        """The features of new rows; without an argument, those of the rows used."""
+        return self.X if new is None else self.encoder(new)
+
+    def ungrouped(self) -> "Design":
+        """The same data with one 0/1 row for each trial."""
+        events = np.rint(self.y * self.counts)
+        repeats = np.column_stack([self.counts - events, events]).astype(int).ravel()
+        group, y = np.divmod(np.repeat(np.arange(len(repeats)), repeats), 2)
+        return replace(self, X=self.X[group], y=y * 1.0, trials=None, rows=self.rows[group])
+
+    def notes(self) -> list[str]:
+        """The lines of a summary that name the event and the rows left out."""
+        outcome, events, n = self.outcome, round(float(self.y @ self.counts)), len(self.y)
+        if self.trials is None:
+            event = f"{outcome.name} = {outcome.event} ({events:,} of {n:,} rows)"
+            event += f", against {', '.join(map(str, outcome.others))}"
+        else:
+            event = f"{outcome.name}, {events:,} of {self.trials.sum():,.0f} trials in {n} groups"
+        return [f"Event: {event}.", describe_dropped(self.dropped)]
+
+
+def describe_dropped(dropped: pd.Index) -> str:
+    """One line on the rows that were left out for missing values."""
+    if dropped.empty:
+        return "No rows left out for missing values."
+    return f"{counted(len(dropped), 'row')} left out for missing values: {listed(dropped)}."
+
+
+def make_design(X: Any, y: Any, event: Any = None, trials: Any = None) -> Design:
+    """The design of a formula and a table, or of features and labels."""
+    return two_classes(read_sample(X, y, trials), event)
+
+
+def two_classes(sample: Sample, event: Any) -> Design:
+    """Code the outcome of a sample as event and no event."""
+    if sample.trials is None:
+        (y, outcome), trials = code_event(sample.labels, event, sample.name), None
+    elif event is not None:
+        raise ValueError("With trials=, the outcome counts the events; leave event= out.")
+    else:
+        y, trials, outcome = code_counts(sample.labels, sample.trials, sample.name)
+    index, complete = sample.index, sample.complete
+    rows, dropped = (index, index[:0]) if complete.all() else (index[complete], index[~complete])
+    return Design(frozen(sample.X), frozen(y), trials, outcome, sample.encoder, rows, dropped)
+
+
+def read_sample(X: Any, y: Any, trials: Any = None) -> Sample:
+    """Read a formula and a table, or features and labels, leaving out incomplete rows."""
+    sample = (_from_formula if isinstance(X, str) else _from_arrays)(X, y, trials)
+    if not np.isfinite(sample.X.sum()):
+        check_finite(sample.X, sample.encoder.columns, sample.index[sample.complete])
+    return sample
+
+
+def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
+    from coursekit.data.formula import outcome_values, parse  # formulaic is slow to import
+
+    if not isinstance(table, pd.DataFrame | dict):
+        raise ValueError(f"A formula needs a DataFrame after it, not {type(table).__name__}.")
+    table = pd.DataFrame(table)
+    available = tuple(map(str, table.columns))
+    if isinstance(trials, str):
+        available = tuple(name for name in available if name != trials)
+        trials = select(table, [trials])[trials]
+    outcome, right, outcome_reads, variables = parse(formula, available)
+    left, features = select(table, outcome_reads), select(table, variables)
+    present = (left.notna().all(axis=1) & features.notna().all(axis=1)).to_numpy()
+    complete, trials = _complete(present, table, trials)
+    X, encoder = encode(features[complete], right)
+    labels = outcome_values(outcome, left[complete])
+    return Sample(X, labels, outcome.expr, encoder, table.index, complete, trials)
+
+
+def _from_arrays(X: Any, y: Any, trials: Any) -> Sample:
+    labels = as_vector(y, "y")
+    name = "y" if getattr(y, "name", None) is None else str(y.name)
+    if isinstance(X, pd.Series):
+        X = X.to_frame("x1" if X.name is None else X.name)
+    if isinstance(X, pd.DataFrame):
+        check_same_rows(X=X, y=y)
+        table = select(X, map(str, X.columns))
+        complete, trials = _complete(table.notna().to_numpy().all(1) & pd.notna(labels), X, trials)
+        index, (X, encoder) = X.index, encode(table if complete.all() else table[complete])
+    else:
+        X = as_matrix(X)
+        check_same_rows(X=X, y=labels)
+        missing = np.isnan(X)
+        present = pd.notna(labels) & (~missing.any(axis=1) if missing.any() else True)
+        complete, trials = _complete(present, X, trials)
+        index = pd.RangeIndex(len(X))
+        encoder = plain_encoder((f"x{j + 1}" for j in range(X.shape[1])), named=False)
+        X = X if complete.all() else X[complete]
+    return Sample(X, labels[complete], name, encoder, index, complete, trials)
+
+
+def _complete(present: Array, rows: Any, trials: Any) -> tuple[Array, Array | None]:
+    """Which rows have every value, the group size included, and their group sizes."""
+    if isinstance(trials, str):
+        raise ValueError("trials= can name a column only with a formula. Pass the counts.")
+    if trials is not None:
+        trials = np.full(len(rows), trials) if np.ndim(trials) == 0 else trials
+        check_same_rows(X=rows, trials=trials)
+        trials = as_vector(trials, "trials")
+        present = present & pd.notna(trials)
+        trials = trials[present]
+    if not present.any():
+        cause = "every row has a missing value" if len(present) else "the table is empty"
+        raise ValueError(f"There are no rows to fit: {cause}.")
+    return present, trials

@@ -1,0 +1,188 @@
+"""Simulated two-class populations, whose true probabilities are known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from coursekit.common import Array, Seed, check_count, check_share, frozen
+from coursekit.data.encoding import plain_encoder
+from coursekit.data.quadric import Quadric, gaussian_log_ratio
+
+MOST_DRAWS = 20_000_000  # rows tried in filling two classes of fixed sizes
+
+
+class Population:
+    """What every two-class population can do. Its features are called x1, x2, …"""
+
+    @property
+    def truth(self) -> Quadric:
+        """The true log-odds of class 1, as a function of x."""
+        raise NotImplementedError
+
+    def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _draw_given(self, y: Array, rng: np.random.Generator) -> Array:
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the features."""
+        return [f"x{j + 1}" for j in range(len(self.truth.linear))]
+
+    def log_odds(self, new: Any) -> Array:
+        """The true log-odds of class 1 at each row."""
+        return self.truth(plain_encoder(self.columns)(new))
+
+    def predict_proba(self, new: Any) -> Array:
+        """The true probability η(x) of class 1 at each row."""
+        return expit(self.log_odds(new))
+
+    def draw(
+        self,
+        n: int | None = None,
+        *,
+        sizes: tuple[int, int] | None = None,
+        studies: int | None = None,
+        rng: Seed = None,
+    ) -> tuple[Array, Array]:
+        """Features (n, k) and classes (n,), under either sampling model.
+
+        With `n`, rows are drawn from the whole population and the class sizes are random.
+        With `sizes=(n0, n1)`, each class is sampled on its own, class 0 first.
+        With `studies=m`, m samples are stacked: shapes (m, n, k) and (m, n).
+        """
+        generator, m = np.random.default_rng(rng), 1 if studies is None else studies
+        check_count("studies", m)
+        if n is not None and sizes is None:
+            check_count("n", n)
+            X, y = self._draw(m * n, generator)
+        elif n is None and sizes is not None and np.shape(sizes) == (2,):
+            for size in sizes:
+                check_count("each class size", size)
+            y = np.tile(np.repeat([0, 1], sizes), m)
+            X = self._draw_given(y, generator)
+        else:
+            raise ValueError("Give either n (random class sizes) or sizes=(n0, n1) (fixed ones).")
+        if studies is None:
+            return X, y
+        return X.reshape(m, -1, X.shape[1]), y.reshape(m, -1)
+
+    def sample(
+        self, n: int | None = None, *, sizes: tuple[int, int] | None = None, rng: Seed = None
+    ) -> pd.DataFrame:
+        """One sample, drawn as by `draw`, as a table with columns x1, x2, … and y."""
+        X, y = self.draw(n, sizes=sizes, rng=rng)
+        return pd.DataFrame(X, columns=self.columns).assign(y=y)
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianPopulation(Population):
+    """Two normal classes; `prior` is the share of class 1.
+
+    `cov0` is the identity unless given, and `cov1` equals `cov0` unless given.
+
+    >>> GaussianPopulation([0, 0], [2, 0]).predict_proba([1, 5])
+    array([0.5])
+    """
+
+    mean0: Any
+    mean1: Any
+    cov0: Any = None
+    cov1: Any = None
+    prior: float = 0.5
+
+    def __post_init__(self) -> None:
+        check_share("prior", self.prior)
+        mean0, mean1 = _vector(self.mean0, "mean0"), _vector(self.mean1, "mean1")
+        if len(mean0) != len(mean1):
+            raise ValueError(f"mean0 has {len(mean0)} entries, but mean1 has {len(mean1)}.")
+        cov0 = covariance_matrix(self.cov0, len(mean0), "cov0")
+        cov1 = cov0 if self.cov1 is None else covariance_matrix(self.cov1, len(mean0), "cov1")
+        vars(self).update(mean0=mean0, mean1=mean1, cov0=cov0, cov1=cov1)
+
+    @cached_property
+    def truth(self) -> Quadric:
+        means, covariances = np.array([self.mean0, self.mean1]), np.array([self.cov0, self.cov1])
+        return gaussian_log_ratio(means, covariances).shifted(logit(self.prior))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        y = (rng.random(n) < self.prior).astype(int)
+        return self._draw_given(y, rng), y
+
+    def _draw_given(self, y: Array, rng: np.random.Generator) -> Array:
+        X = rng.standard_normal((len(y), len(self.mean0)))
+        for label, (mean, cov) in enumerate([(self.mean0, self.cov0), (self.mean1, self.cov1)]):
+            X[y == label] = mean + X[y == label] @ np.linalg.cholesky(cov).T
+        return X
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticPopulation(Population):
+    """Features first, then Y | X Bernoulli with log-odds coef[0] + coef[1:]′x.
+
+    The features are normal with mean zero and covariance `cov` (the identity unless given).
+    For any other distribution pass `features`, a function (n, rng) that returns shape (n, k).
+    """
+
+    coef: Any
+    cov: Any = None
+    features: Callable[[int, np.random.Generator], Array] | None = None
+
+    def __post_init__(self) -> None:
+        coef = _vector(self.coef, "coef")
+        if len(coef) < 2:
+            raise ValueError("coef needs an intercept and at least one slope.")
+        if self.cov is not None and self.features is not None:
+            raise ValueError("cov= describes normal features; leave it out with features=.")
+        vars(self).update(coef=coef, cov=covariance_matrix(self.cov, len(coef) - 1, "cov"))
+
+    @cached_property
+    def truth(self) -> Quadric:
+        return Quadric(self.coef[0], self.coef[1:], np.zeros(len(self.cov)))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        shape = (n, len(self.cov))
+        if self.features is None:
+            X = rng.standard_normal(shape) @ np.linalg.cholesky(self.cov).T
+        elif (X := np.asarray(self.features(n, rng), dtype=float)).shape != shape:
+            raise ValueError(f"features(n, rng) must return shape {shape}, not {X.shape}.")
+        return X, (rng.random(n) < expit(self.truth(X))).astype(int)
+
+    def _draw_given(self, y: Array, rng: np.random.Generator) -> Array:
+        # As in a case–control study: recruit until both classes are full.
+        X, batch = np.empty((len(y), len(self.cov))), max(2 * len(y), 1000)
+        vacant = [np.flatnonzero(y == 0), np.flatnonzero(y == 1)]
+        for _ in range(max(MOST_DRAWS // batch, 100)):
+            candidates, classes = self._draw(batch, rng)
+            for label in (0, 1):
+                taken = candidates[classes == label][: len(vacant[label])]
+                X[vacant[label][: len(taken)]] = taken
+                vacant[label] = vacant[label][len(taken) :]
+            if not any(map(len, vacant)):
+                return X
+        raise ValueError("One class is too rare in this population to fill the sizes asked for.")
+
+
+def _vector(values: Any, name: str) -> Array:
+    vector = np.array(values, dtype=float, ndmin=1)
+    if vector.ndim != 1 or not np.isfinite(vector).all():
+        raise ValueError(f"{name} must be a list of finite numbers.")
+    return frozen(vector)
+
+
+def covariance_matrix(values: Any, k: int, name: str) -> Array:
+    """A checked, read-only k × k covariance matrix; None gives the identity."""
+    cov = np.eye(k) if values is None else np.array(values, dtype=float, ndmin=2)
+    if cov.shape != (k, k):
+        raise ValueError(f"{name} must have shape {(k, k)}, not {cov.shape}.")
+    if np.isfinite(cov).all() and (np.diag(cov) > 0).all():
+        correlation = cov / np.sqrt(np.outer(np.diag(cov), np.diag(cov)))
+        if np.allclose(correlation, correlation.T) and np.linalg.eigvalsh(correlation)[0] > 1e-14:
+            return frozen(cov)
+    raise ValueError(f"{name} must be symmetric and positive definite.")

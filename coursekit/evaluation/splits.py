@@ -1,0 +1,64 @@
+"""Random splits that keep the shares of the classes. The names of the classes play no part."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coursekit.common import Array, Seed, check_count, check_share
+from coursekit.data.outcome import as_vector, find_labels
+
+
+def _shuffled_classes(y: Array, rng: np.random.Generator) -> list[Array]:
+    """The rows of each class in random order, the classes in the order in which they turn up."""
+    order = rng.permutation(len(y))
+    codes, labels = pd.factorize(y[order])
+    return [order[codes == code] for code in range(len(labels))]
+
+
+def check_class_sizes(y: Array, least: int, purpose: str) -> None:
+    """Refuse labels of which one is too rare for the purpose."""
+    codes, labels = pd.factorize(y)
+    sizes = np.bincount(codes)
+    if sizes.min() < least:
+        raise ValueError(
+            f"{purpose} needs at least {least} rows of each class, but class "
+            f"{labels[sizes.argmin()]} has {sizes.min()}."
+        )
+
+
+def stratified_folds(y: Any, folds: int = 10, *, rng: Seed = 0) -> Array:
+    """A fold number, from 0, for each row. Each class is dealt round the folds like cards.
+
+    >>> np.bincount(stratified_folds([0] * 6 + [1] * 3, folds=3))
+    array([3, 3, 3])
+    """
+    y = as_vector(y, "y")
+    find_labels(y, "y")
+    check_count("folds", folds, least=2)
+    if folds > len(y):
+        raise ValueError(f"{len(y)} rows cannot fill {folds} folds.")
+    fold = np.empty(len(y), int)
+    fold[np.concatenate(_shuffled_classes(y, np.random.default_rng(rng)))] = (
+        np.arange(len(y)) % folds
+    )
+    return fold
+
+
+def stratified_holdout(y: Array, test_share: float, rng: np.random.Generator) -> Array:
+    """Which rows are test rows: that share of each class, with at least one row on each side."""
+    check_share("test_share", test_share)
+    test = np.zeros(len(y), bool)
+    for rows in _shuffled_classes(y, rng):
+        test[rows[: np.clip(int(test_share * len(rows) + 0.5), 1, len(rows) - 1)]] = True
+    return test
+
+
+def stratified_bootstrap(y: Array, resamples: int, rng: np.random.Generator) -> Array:
+    """How often each row is drawn, shape (resamples, n), sampling each class with replacement."""
+    n, codes = len(y), pd.factorize(y)[0]
+    sizes, by_class = np.bincount(codes), np.argsort(codes, kind="stable")
+    first = (np.cumsum(sizes) - sizes)[codes]
+    drawn = by_class[first + (rng.random((resamples, n)) * sizes[codes]).astype(int)]
+    drawn += n * np.arange(resamples)[:, None]
+    return np.bincount(drawn.ravel(), minlength=resamples * n).reshape(resamples, n)

@@ -1,0 +1,1 @@
+"""Classification rules, the Newton solver, and inference for logistic fits."""

@@ -1,0 +1,65 @@
+"""Finding columns that repeat what other columns already say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from coursekit.common import Array, listed
+
+# A column is redundant when the earlier ones reproduce it to this share of its spread.
+TOLERANCE = 1e-7
+
+
+class CollinearityError(ValueError):
+    """Some features are linear combinations of others; `columns` names all that are involved."""
+
+    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = tuple(columns)
+
+
+def check_enough_rows(rows: int, needed: int, features: int, where: str = "") -> None:
+    """Refuse a table that is too wide for its length."""
+    if rows < needed:
+        raise CollinearityError(
+            f"There are too many columns for the rows: {features} feature columns need at least "
+            f"{needed} rows{where}, but there are {rows}. Use fewer features or more rows."
+        )
+
+
+def check_varies(spread: Array, size: Array, names: Sequence[str], where: str = "") -> None:
+    """Refuse columns whose spread is nothing, or only the rounding of numbers of their size."""
+    constant = spread <= 1e-14 * np.abs(size)
+    if constant.any():
+        found = [name for name, flat in zip(names, constant, strict=True) if flat]
+        raise CollinearityError(
+            f"These columns are constant{where}: {listed(found)}. Leave them out.", found
+        )
+
+
+def check_independent(Z: Array, names: Sequence[str], where: str = "") -> bool:
+    """Refuse redundant columns of Z (k, n), whose rows are standardised features.
+
+    Returns whether the columns are so far from redundant that X′WX can be inverted as it is.
+    """
+    if not len(Z) or np.linalg.eigvalsh(Z @ Z.T)[0] > 1e-5 * Z.shape[1]:
+        return True
+    R = np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1])
+    kept, findings, involved = [0], [], set()
+    for j in range(1, len(Z)):
+        corner = np.linalg.qr(R[:, [*kept, j]]).R
+        if abs(corner[-1, -1]) > TOLERANCE:
+            kept.append(j)
+            continue
+        shares = solve_triangular(corner[:-1, :-1], corner[:-1, -1])
+        sources = [names[i] for i, share in zip(kept, shares, strict=True) if abs(share) > 1e-6]
+        findings.append(f"{names[j]!r} is a linear function of {listed(sources)}")
+        involved |= {names[j], *sources}
+    if findings:
+        raise CollinearityError(
+            f"Some columns are redundant (collinear){where}: {'; '.join(findings[:5])}. "
+            "Their effects cannot be told apart, so leave out one column of each set.",
+            [name for name in names if name in involved],
+        )
+    return False

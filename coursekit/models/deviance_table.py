@@ -1,0 +1,64 @@
+"""The analysis-of-deviance table."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from scipy.special import chdtrc
+
+from coursekit.common import check_choice
+from coursekit.models.hypotheses import likelihood_ratio_test
+from coursekit.models.logistic import LogisticFit
+from coursekit.report import Report
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DevianceTable(Report):
+    """One likelihood-ratio test for each term, all on the rows of the full model."""
+
+    title: str
+    rows: tuple[tuple[str, int, float, float, float, float], ...]
+    notes: tuple[str, ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Columns df, deviance and aic (of the model that the row names), statistic, p_value."""
+        columns = ["term", "df", "deviance", "aic", "statistic", "p_value"]
+        return pd.DataFrame(self.rows, columns=columns).set_index("term").rename_axis(None)
+
+    def _parts(self) -> tuple[str, pd.DataFrame, list[str]]:
+        return self.title, self.table, list(self.notes)
+
+
+def analysis_of_deviance(fit: LogisticFit, order: str = "sequential") -> DevianceTable:
+    """Test each term as it is added in turn ("sequential"), or as it is left out ("drop").
+
+    "drop" passes over a term that is part of an interaction, because the result of removing it
+    would depend on how the other term is coded.
+    """
+    check_choice("order", order, ["sequential", "drop"])
+    fit.require_maximum_likelihood("An analysis of deviance")
+    terms, nan = fit.design.encoder.terms, float("nan")
+
+    def without(names: list[str]) -> tuple[float, float]:
+        if not names:
+            return fit.deviance, fit.aic
+        test = likelihood_ratio_test(fit, names)
+        return fit.deviance + test.statistic, fit.aic + test.statistic - 2 * test.df
+
+    if order == "sequential":
+        title = "Analysis of deviance, terms added in order"
+        rows = [("(null model)", 0, *without(list(terms)), nan, nan)]
+    else:
+        title = "Analysis of deviance, each term left out in turn"
+        rows = [("(full model)", 0, *without([]), nan, nan)]
+    for i, (term, columns) in enumerate(terms.items()):
+        if order == "sequential":
+            deviance, aic = without(list(terms)[i + 1 :])
+            change = max(rows[-1][2] - deviance, 0)
+        elif any(set(term.split(":")) < set(other.split(":")) for other in terms):
+            continue
+        else:
+            deviance, aic = without([term])
+            change = deviance - fit.deviance
+        rows.append((term, len(columns), deviance, aic, change, chdtrc(len(columns), change)))
+    return DevianceTable(title, tuple(rows), tuple(fit.design.notes()))

@@ -1,0 +1,290 @@
+"""Logit and probit regression for 0/1 and grouped data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, gammaln, logit, ndtr, ndtri, xlogy
+
+from coursekit.common import Array, check_choice, check_share, listed
+from coursekit.data.design import make_design
+from coursekit.data.quadric import Quadric
+from coursekit.models.estimate import Estimate, estimate, standardise
+from coursekit.models.likelihood import Problems
+from coursekit.models.links import LINKS, LOGIT, Link
+from coursekit.models.profile import profile_deviance, profile_limits
+from coursekit.models.rule import Refits, Rule
+from coursekit.models.stack import solve_all, trouble_notes
+
+
+def fit_logistic(
+    X: Any,
+    y: Any,
+    *,
+    event: Any = None,
+    trials: Any = None,
+    link: str = "logit",
+    firth: bool = False,
+) -> "LogisticFit":
+    """Fit a logistic regression by maximum likelihood, without a penalty.
+
+    Parameters
+    ----------
+    X, y
+        A formula and a table, or features (n, k) and labels (n,). The intercept is added.
+        Rows with a missing value are left out, and the summary names them.
+    event
+        The label of class 1. Needed unless the outcome is 0/1 or boolean.
+    trials
+        For grouped data, the size of each group (or its column); the outcome counts events.
+    link
+        "logit" or "probit".
+    firth
+        Maximise Firth's penalised likelihood, whose maximum is finite even under separation.
+
+    Raises
+    ------
+    SeparationError, CollinearityError
+        When the likelihood has no maximum, or no single one.
+
+    Examples
+    --------
+    >>> fit_logistic([2, 1, 3], [0, 1, 1]).predict_proba().round(4)
+    array([0.6667, 0.6667, 0.6667])
+    """
+    check_choice("link", link, LINKS)
+    if firth and link != "logit":
+        raise ValueError('Firth\'s estimate is available for link="logit" only.')
+    design = make_design(X, y, event, trials)
+    return LogisticFit(design, estimate(design, LINKS[link], firth))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LogisticFit(Rule):
+    """A fitted logit or probit model. As a rule, it predicts the event where x′β̂ > 0."""
+
+    estimate: Estimate
+
+    @property
+    def link(self) -> Link:
+        """The link function."""
+        return self.estimate.problems.link
+
+    @property
+    def firth(self) -> bool:
+        """Whether this is Firth's estimate."""
+        return self.estimate.problems.firth
+
+    def require_maximum_likelihood(self, what: str) -> None:
+        """Refuse to attach to Firth's estimate something that is derived for another."""
+        if self.firth:
+            raise ValueError(
+                f"{what} belongs to a maximum-likelihood fit, and this is Firth's estimate. Use "
+                "conf_int(), p_values or likelihood_ratio_test(fit, hypothesis), which take "
+                "its penalty into account."
+            )
+
+    # Coefficients
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """The names of the coefficients."""
+        return pd.Index(["Intercept"] * self.design.encoder.intercept + list(self.design.columns))
+
+    @property
+    def coef(self) -> pd.Series:
+        """The estimates, intercept first."""
+        return pd.Series(self.estimate.basis @ self.estimate.theta, self.names, name="coef")
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """The estimated covariance of the coefficients, (X′ŴX)⁻¹."""
+        basis = self.estimate.basis
+        return pd.DataFrame(basis @ self.estimate.covariance @ basis.T, self.names, self.names)
+
+    @property
+    def std_err(self) -> pd.Series:
+        """The standard errors, from the expected information at the estimate."""
+        basis = self.estimate.basis
+        variance = np.vecdot(basis @ self.estimate.covariance, basis)
+        return pd.Series(np.sqrt(variance), self.names, name="std_err")
+
+    @property
+    def z_values(self) -> pd.Series:
+        """Each estimate over its standard error."""
+        self.require_maximum_likelihood("A Wald statistic")
+        return (self.coef / self.std_err).rename("z")
+
+    @property
+    def p_values(self) -> pd.Series:
+        """Two-sided Wald p-values; for Firth's estimate, penalised likelihood-ratio ones."""
+        if not self.firth:
+            return (2 * ndtr(-self.z_values.abs())).rename("p_value")
+        p = len(self.names)
+        rise = profile_deviance(self.estimate, np.arange(p), np.zeros(p))
+        return pd.Series(chdtrc(1, rise), self.names, name="p_value")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The table of the summary, at full precision."""
+        wald = [] if self.firth else [self.z_values]
+        return pd.concat([self.coef, self.std_err, *wald, self.p_values], axis=1)
+
+    def conf_int(self, method: str = "profile", level: float = 0.95) -> pd.DataFrame:
+        """Confidence intervals, "profile" (exact roots) or "wald", as columns lower and upper."""
+        check_choice("method", method, ["profile", "wald"])
+        check_share("level", level)
+        if method == "profile":
+            return pd.DataFrame(
+                profile_limits(self.estimate, level), self.names, ["lower", "upper"]
+            )
+        self.require_maximum_likelihood("A Wald interval")
+        coef, reach = self.coef, ndtri((1 + level) / 2) * self.std_err
+        return pd.DataFrame({"lower": coef - reach, "upper": coef + reach})
+
+    def odds_ratios(self, method: str = "profile", level: float = 0.95) -> pd.DataFrame:
+        """exp(βⱼ) for each feature, with its interval: the factor on the odds for one unit more."""
+        if self.link is not LOGIT:
+            raise ValueError("A probit coefficient is not a log odds ratio. Fit the logit link.")
+        table = pd.concat([self.coef.rename("odds_ratio"), self.conf_int(method, level)], axis=1)
+        with np.errstate(over="ignore"):
+            return np.exp(table.iloc[int(self.design.encoder.intercept) :])
+
+    def profile(self, name: str, values: Any) -> Array:
+        """The rise in deviance when one coefficient is held at each value and the rest refitted."""
+        if name not in self.names:
+            raise ValueError(f"There is no coefficient {name!r}; there are {listed(self.names)}.")
+        values = np.array(values, dtype=float, ndmin=1)
+        if values.ndim != 1 or not values.size or not np.isfinite(values).all():
+            raise ValueError("values must be a list of finite numbers.")
+        return profile_deviance(
+            self.estimate, np.full(len(values), self.names.get_loc(name)), values
+        )
+
+    # Fit
+
+    def _deviance_terms(self, t: Array) -> Array:
+        y = self.design.y
+        saturated = xlogy(y, y) + xlogy(1 - y, 1 - y)
+        return np.maximum(2 * self.design.counts * (saturated - self.link.terms(t, y)[0]), 0)
+
+    @cached_property
+    def deviance(self) -> float:
+        """Twice the fall in log-likelihood from the model that fits every row exactly."""
+        return float(self._deviance_terms(self.estimate.theta @ self.estimate.problems.X).sum())
+
+    @property
+    def null_deviance(self) -> float:
+        """The deviance with every slope zero."""
+        share = np.average(self.design.y, weights=self.design.counts)
+        t = (logit if self.link is LOGIT else ndtri)(share) * self.design.encoder.intercept
+        return float(self._deviance_terms(np.full(self.n_obs, t)).sum())
+
+    @property
+    def deviance_residuals(self) -> Array:
+        """The root of each row's deviance term, with the sign of y − p̂."""
+        t, y = self.score(), self.design.y
+        return np.copysign(np.sqrt(self._deviance_terms(t)), self.link.terms(t, y)[1])
+
+    @property
+    def leverage(self) -> Array:
+        """The diagonal of the hat matrix of the last reweighted least-squares step."""
+        Z, weight = self.estimate.problems.X, self.design.counts * self.link.weight(self.score())
+        return weight * (Z * (self.estimate.covariance @ Z)).sum(axis=0)
+
+    @property
+    def log_likelihood(self) -> float:
+        """The log-likelihood at the estimate, with the binomial coefficients of grouped data."""
+        n, y = self.design.counts, self.design.y
+        ways = gammaln(n + 1) - gammaln(n * y + 1) - gammaln(n * (1 - y) + 1)
+        saturated = n * (xlogy(y, y) + xlogy(1 - y, 1 - y))
+        return float((ways + saturated).sum() - self.deviance / 2)
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion: −2 log-likelihood + 2 × the number of coefficients."""
+        self.require_maximum_likelihood("AIC")
+        return -2 * self.log_likelihood + 2 * len(self.names)
+
+    @property
+    def df_residual(self) -> int:
+        """Rows minus coefficients."""
+        return self.n_obs - len(self.names)
+
+    # Prediction
+
+    @cached_property
+    def boundary(self) -> Quadric:
+        coef, intercept = self.estimate.basis @ self.estimate.theta, self.design.encoder.intercept
+        return Quadric(coef[0] * intercept, coef[intercept:], np.zeros(len(coef) - intercept))
+
+    def log_odds(self, new: Any = None) -> Array:
+        """The log-odds of the event. For the probit link this is not x′β̂, which is `score`."""
+        return self.link.log_odds(self.score(new))
+
+    def predict_proba(self, new: Any = None) -> Array:
+        """The probability of the event for new rows, or for the rows used."""
+        return self.link.probability(self.score(new))
+
+    def predict(self, new: Any = None, cutoff: float = 0.5) -> Array:
+        """The predicted label: the event where its probability is above the cut-off."""
+        check_share("cutoff", cutoff)
+        return self._label(self.log_odds(new) - logit(cutoff))
+
+    def predict_interval(self, new: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """x′β̂ with its standard error, and the probability with the Wald interval they give."""
+        self.require_maximum_likelihood("A Wald interval")
+        check_share("level", level)
+        X = self.design.features(new)
+        Z = np.column_stack([np.ones((len(X), int(self.design.encoder.intercept))), X])
+        Z = Z @ self.estimate.basis
+        t, std_err = self.boundary(X), np.sqrt(np.vecdot(Z @ self.estimate.covariance, Z))
+        reach, probability = ndtri((1 + level) / 2) * std_err, self.link.probability
+        columns = {
+            "log_odds" if self.link is LOGIT else "probit": t,
+            "std_err": std_err,
+            "probability": probability(t),
+            "lower": probability(t - reach),
+            "upper": probability(t + reach),
+        }
+        labelled = new.index if isinstance(new, pd.DataFrame) else None
+        return pd.DataFrame(columns, index=self.design.rows if new is None else labelled)
+
+    # Refitting, for the error estimates
+
+    def ungrouped(self) -> "LogisticFit":
+        if self.design.trials is None:
+            return self
+        design = self.design.ungrouped()
+        return LogisticFit(design, estimate(design, self.link, self.firth))
+
+    def refit(self, weights: Array) -> Refits:
+        intercept = self.design.encoder.intercept
+        Z, centre, spread = standardise(self.design.X, intercept)
+        slopes = self.boundary.linear
+        full = np.concatenate(
+            [[self.boundary.constant + centre @ slopes] * intercept, slopes * spread]
+        )
+        problems = Problems(
+            Z, self.design.y, weights * self.design.counts, self.link, firth=self.firth
+        )
+        # Firth's objective may have several peaks, so its refits start where a fresh fit would.
+        start = np.tile(full * (not self.firth), (len(weights), 1))
+        solution, separated, collinear = solve_all(problems, start, intercept)
+        return Refits(solution.coef @ Z, int(separated.sum()), int(collinear.sum()))
+
+    def refit_notes(self, separated: int, collinear: int, fits: int) -> list[str]:
+        return trouble_notes(separated, collinear, fits)
+
+    def _parts(self) -> tuple[str, pd.DataFrame, list[str]]:
+        name = "Logistic regression" if self.link is LOGIT else "Probit regression"
+        if self.firth:
+            note = "The p-values are from penalised likelihood-ratio tests."
+            return f"{name}, Firth's estimate", self.table, [*self.design.notes(), note]
+        note = (
+            f"Deviance {self.deviance:.3f} on {self.df_residual} degrees of freedom; "
+            f"null deviance {self.null_deviance:.3f}; AIC {self.aic:.3f}."
+        )
+        return f"{name} by maximum likelihood", self.table, [*self.design.notes(), note]

@@ -1,0 +1,128 @@
+"""The Newton solver. It fits a stack of problems at once, and every fit goes through it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coursekit.common import Array
+from coursekit.models.likelihood import TILE, Problems
+
+MOST_STEPS = 200
+# A row on the wrong side of the boundary costs at least log 2 = 0.693…, so a log-likelihood
+# above this value proves that the classes are completely separated.
+ALL_ROWS_RIGHT = -0.69
+
+
+class Solution(NamedTuple):
+    """Where each of m iterations ended."""
+
+    coef: Array  # (m, p)
+    value: Array  # (m,) the objective there
+    gradient: Array  # (m, p), before the last step
+    curvature: Array  # (m, p, p), before the last step
+    step: Array  # (m, p) the last step
+    converged: Array  # (m,)
+
+
+def solve(problems: Problems, start: Array, tolerance: float = 1e-13) -> Solution:
+    """Maximise each problem's objective from its row of `start`, shape (m, p).
+
+    A member stops when its step promises a gain under `tolerance`. The step is still taken,
+    and Newton's method squares the error, which leaves it near `tolerance` standard errors.
+    The columns of X should be of like size.
+    """
+    (m, p), n = start.shape, problems.X.shape[-1]
+    if m >= 8:
+        problems = problems.with_products()
+    size = max(TILE // n, 1) if problems.products is None else max(2 * TILE // n, 64)
+    size = max(min(size, 32 * TILE // p**2), 1)
+    if m <= size:
+        return _solve_block(problems, start, tolerance)
+    blocks = [slice(first, first + size) for first in range(0, m, size)]
+    parts = [_solve_block(problems.take(block), start[block], tolerance) for block in blocks]
+    return Solution(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _solve_block(problems: Problems, coef: Array, tolerance: float) -> Solution:
+    (m, p), members = coef.shape, np.arange(len(coef))
+    shapes = [(m, p), m, (m, p), (m, p, p), (m, p)]
+    result = Solution(*map(np.empty, shapes), np.empty(m, bool))  # type: ignore[call-arg]
+    can_run_away = not (problems.precision or problems.firth) and problems.free is None
+    value, gradient, curvature = problems.evaluate(coef)
+
+    for steps_left in range(MOST_STEPS, -1, -1):
+        step = _newton_step(problems, gradient, curvature)
+        gain = np.vecdot(step, gradient) / 2
+        converged = gain < tolerance
+        done = converged | (value > ALL_ROWS_RIGHT) if can_run_away else converged
+        if not steps_left:
+            done = np.ones_like(done)
+        if done.any():
+            last = coef + step * converged[:, None], value + gain * converged
+            for whole, part in zip(
+                result, (*last, gradient, curvature, step, converged), strict=True
+            ):
+                whole[members[done]] = part[done]
+            if done.all():
+                break
+            going = ~done
+            problems, members = problems.take(going), members[going]
+            coef, value, step = coef[going], value[going], step[going]
+        coef, value, gradient, curvature = _climb(problems, coef, value, step)
+    return result
+
+
+def _newton_step(problems: Problems, gradient: Array, curvature: Array) -> Array:
+    """Solve curvature · step = gradient, within the directions that are free."""
+    identity = np.eye(gradient.shape[1])
+    size = np.abs(curvature.trace(axis1=1, axis2=2))[:, None, None]
+    if (free := problems.free) is not None:
+        gradient = (free @ gradient[..., None])[..., 0]
+        curvature = free @ curvature @ free + size * (identity - free)
+    if problems.firth:  # not concave everywhere: make sure that the step goes uphill
+        roots, axes = np.linalg.eigh(curvature)
+        curvature = (axes * np.abs(roots)[:, None]) @ axes.mT
+    # A ridge at the level of rounding keeps one singular member from stopping the rest.
+    step = np.linalg.solve(curvature + (1e-14 * size + 1e-100) * identity, gradient[..., None])
+    return (step if free is None else free @ step)[..., 0]
+
+
+def _climb(
+    problems: Problems, coef: Array, value: Array, step: Array
+) -> tuple[Array, Array, Array, Array]:
+    """Take each member's step, shortened until the objective does not fall."""
+    # Where the objective is nearly flat, the full step is absurdly long.
+    if np.abs(step).max() > 10:
+        reach = 10 + np.abs(coef).max(axis=1, keepdims=True)
+        step = step * reach / np.maximum(np.abs(step).max(axis=1, keepdims=True), reach)
+    floor = value - 1e-12 * (1 + np.abs(value))
+    moved = coef + step
+    value, gradient, curvature = problems.evaluate(moved)
+    for halvings in range(1, 60):
+        fell = ~(value >= floor)
+        if not fell.any():
+            break
+        moved[fell] = coef[fell] + step[fell] / 2**halvings
+        value[fell], gradient[fell], curvature[fell] = problems.take(fell).evaluate(moved[fell])
+    return moved, value, gradient, curvature
+
+
+def in_doubt(solution: Solution) -> Array:
+    """Which members may have no unique finite maximum.
+
+    If a Newton step moves no log-odds by as much as 1, the maximum exists. So a separated
+    member is still striding when it stops, or has lost its curvature in some direction.
+    """
+    striding = np.abs(solution.step).max(axis=1) > 1e-4
+    return ~solution.converged | striding | nearly_singular(solution.curvature)
+
+
+def nearly_singular(matrices: Array, floor: float = 1e-9) -> Array:
+    """Which of a stack of symmetric matrices have an eigenvalue under `floor` times their mean."""
+    mean = matrices.trace(axis1=1, axis2=2) / matrices.shape[1]
+    scaled = matrices / np.maximum(mean, 1e-300)[:, None, None]
+    # The determinant is at most e times the least eigenvalue, and is far quicker to compute.
+    suspect = np.linalg.det(scaled) < np.e * floor
+    if suspect.any():
+        suspect[suspect] = np.linalg.eigvalsh(scaled[suspect])[:, 0] < floor
+    return suspect

@@ -1,0 +1,48 @@
+"""Profile-likelihood intervals, as exact roots of the likelihood-ratio equation."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from coursekit.common import Array
+from coursekit.models.estimate import Estimate
+
+
+def profile_deviance(fit: Estimate, positions: Array, values: Array) -> Array:
+    """How far the deviance rises when each of the coefficients is held at its value."""
+    rows = np.eye(len(fit.theta))[positions, None]
+    return np.maximum(2 * (fit.value - fit.constrained(rows, values[:, None]).value), 0)
+
+
+def profile_limits(fit: Estimate, level: float) -> Array:
+    """The limits, shape (p, 2), at which the profile deviance has risen by z².
+
+    All 2p limits are sought together. The root of the rise is nearly linear in the distance
+    from the estimate, so Newton's method on it needs few rounds; a bracket keeps it safe.
+    """
+    p, z = len(fit.theta), ndtri((1 + level) / 2)
+    position, side = np.repeat(np.arange(p), 2), np.tile([-1, 1], p)
+    rows = fit.basis[position]
+    centre = rows @ fit.theta
+    unit = side * np.sqrt(np.vecdot(rows @ fit.covariance, rows))  # a signed standard error
+    distance, inside, outside = np.full(2 * p, z), np.zeros(2 * p), np.full(2 * p, np.inf)
+    near, todo = np.tile(fit.theta, (2 * p, 1)), np.arange(2 * p)
+
+    for _ in range(100):
+        d = distance[todo]
+        held = centre[todo] + unit[todo] * d
+        refit = fit.constrained(np.eye(p)[position[todo], None], held[:, None], near[todo])
+        near[todo] = refit.coef
+        root = np.sqrt(np.maximum(2 * (fit.value - refit.value), 1e-300))
+        inside[todo[root < z]], outside[todo[root > z]] = d[root < z], d[root > z]
+        # At a constrained maximum the gradient is the profile's slope times the constraint.
+        gradient = refit.gradient - (refit.curvature @ refit.step[..., None])[..., 0]
+        slope = np.vecdot(gradient, rows[todo]) / np.vecdot(rows[todo], rows[todo])
+        move = (root - z) * root / (slope * unit[todo])
+        settled = np.abs(move) < 1e-7 * d  # the error after this move is about its square
+        low, high = inside[todo], np.minimum(outside[todo], 4 * d)
+        safe = settled | ((d + move > low) & (d + move < high))
+        distance[todo] = np.where(safe, d + move, (low + high) / 2)
+        todo = todo[~(settled | (high - low < 1e-12 * d))]
+        if not len(todo):
+            return (centre + unit * distance).reshape(p, 2)
+    raise RuntimeError("The search for a profile limit did not converge.")

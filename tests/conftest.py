@@ -1,0 +1,25 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import coursekit as ck
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    return json.loads((Path(__file__).parent / "reference/r_reference.json").read_text())
+
+
+@pytest.fixture
+def flowers():
+    return ck.load("iris").query("species != 'setosa'").reset_index(drop=True)
+
+
+@pytest.fixture
+def heart():
+    return ck.load("heart_cleveland").dropna()
