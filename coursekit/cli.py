@@ -1,0 +1,59 @@
+"""The `coursekit` command. Each command imports its parts when it runs, to start quickly."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coursekit.course.start import copy_course, open_lab
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.callback()
+def main() -> None:
+    """A course on classification, logistic regression and sample size."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn a refusal into a message and exit code 1, without a traceback."""
+    try:
+        yield
+    except (ValueError, OSError) as problem:
+        typer.echo(f"Error: {problem}", err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def start(
+    folder: Annotated[Path, typer.Argument(help="Where your copy goes.")] = Path("my-course"),
+    launch: Annotated[bool, typer.Option(help="Open JupyterLab after copying.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open a browser, or only print the link.")] = True,
+    port: Annotated[int | None, typer.Option(help="The port for JupyterLab.")] = None,
+) -> None:
+    """Copy the course to FOLDER, keeping any file that is there, and open JupyterLab."""
+    with plain_errors():
+        added, kept = copy_course(folder)
+        typer.echo(f"Your course is in {folder}: {len(added)} files added, {len(kept)} kept.")
+        if launch:
+            options = ["--no-browser"] * (not browser) + [f"--port={port}"] * (port is not None)
+            raise typer.Exit(open_lab(folder, options))
+
+
+@app.command()
+def build(
+    notebooks: Annotated[list[Path] | None, typer.Argument(help="Only these.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Compare, and change nothing.")] = False,
+) -> None:
+    """Refresh the outputs of the lectures in a checkout."""
+    from coursekit.course.build import build
+
+    failed = False
+    with plain_errors():
+        for path, problems in build(Path(), notebooks or [], check):
+            typer.echo(f"{path}: {'; '.join(problems) or ('current' if check else 'written')}")
+            failed |= bool(problems)
+    raise typer.Exit(failed)

@@ -1,0 +1,5 @@
+"""The style of the course, and functions that draw on the axes they are given."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

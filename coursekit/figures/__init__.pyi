@@ -1,0 +1,16 @@
+from .classes import FLOWERS as FLOWERS
+from .classes import class_histograms as class_histograms
+from .classes import draw_boundary as draw_boundary
+from .classes import draw_ellipse as draw_ellipse
+from .classes import draw_line as draw_line
+from .classes import legend_above as legend_above
+from .classes import ring as ring
+from .classes import scatter_classes as scatter_classes
+from .classes import scatter_pairs as scatter_pairs
+from .style import CLASS_COLOURS as CLASS_COLOURS
+from .style import CLASS_MARKERS as CLASS_MARKERS
+from .style import GREEN as GREEN
+from .style import GREY as GREY
+from .style import INK as INK
+from .style import OCHRE as OCHRE
+from .style import PURPLE as PURPLE

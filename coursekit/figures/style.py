@@ -1,0 +1,51 @@
+"""One look for every figure, and one way to show a figure with its description."""
+
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib.style
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+STYLE = Path(__file__).with_name("course.mplstyle")
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+CLASS_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+CLASS_MARKERS = ("o", "^", "s", "D", "v", "P")
+# For lines that are not classes: a fit, the truth, a second and a third method, a guide.
+INK, GREEN, PURPLE, OCHRE, GREY = "#222222", "#009E73", "#9B4F96", "#B8860B", "#888888"
+
+
+def use_style() -> None:
+    """Give figures the look of the course, and print arrays and tables to few digits."""
+    import pandas as pd
+
+    matplotlib.style.use(STYLE)
+    np.set_printoptions(precision=4, suppress=True, legacy="1.25")
+    pd.set_option("display.precision", 4)
+
+
+def picture(figure: Figure) -> Image.Image:
+    """The figure as an image."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def png(image: Image.Image) -> bytes:
+    """The bytes of an image, with no date or version in them."""
+    file = BytesIO()
+    image.save(file, "png")
+    return file.getvalue()
+
+
+def show(figure: Figure, alt: str) -> None:
+    """Show a figure in a notebook; `alt` says what it shows, for those who cannot see it."""
+    import matplotlib.pyplot as plt
+    from IPython.display import display
+
+    plt.close(figure)
+    data = {"image/png": png(picture(figure)), "text/plain": alt}
+    display(data, metadata={"image/png": {"alt": alt}}, raw=True)

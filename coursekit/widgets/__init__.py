@@ -1,0 +1,5 @@
+"""Live figures: one mechanism, `Explorer`, and the explorers of the lectures."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,67 @@
+"""Chromium, and a JupyterLab started by the course's own command."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@contextmanager
+def chromium_page(width=1280, height=900):
+    """A page that can reach only this machine; `page.outside` lists its attempts to go further."""
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if executable is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable)
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.set_default_timeout(90_000)
+        page.outside = []
+
+        def refuse(route):
+            page.outside.append(route.request.url)
+            route.abort()
+
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1|localhost)"), refuse)
+        yield page
+        browser.close()
+
+
+@contextmanager
+def running_course(scratch, python=sys.executable):
+    """Run `coursekit start` on scratch/course, and yield the address that it prints."""
+    places = "CONFIG_DIR", "RUNTIME_DIR", "DATA_DIR"
+    environment = os.environ | {f"JUPYTER_{name}": str(scratch / name) for name in places}
+    command = [
+        python,
+        "-c",
+        "from coursekit.cli import app; app()",
+        "start",
+        "course",
+        "--no-browser",
+    ]
+    log = scratch / "server.log"
+    with log.open("w") as file:
+        server = subprocess.Popen(command, cwd=scratch, env=environment, stdout=file, stderr=file)
+    try:
+        deadline = time.monotonic() + 90
+        while not (found := re.search(r"http://127\.0\.0\.1:\d+/\S*token=\w+\s", log.read_text())):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        yield found.group().strip()
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def run_all(page):
+    """Choose Run All Cells in the open notebook."""
+    page.get_by_text(re.compile(r"Python 3.*\| Idle")).wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator(".lm-Menu-itemLabel").get_by_text("Run All Cells", exact=True).click()
