@@ -1,2 +1,9 @@
+from .bayes import gaussian_boundaries as gaussian_boundaries
+from .error_estimates import error_estimates as error_estimates
 from .explorer import Explorer as Explorer
+from .likelihood import drag_to_separation as drag_to_separation
+from .likelihood import newton_steps as newton_steps
 from .line import drag_a_line as drag_a_line
+from .logistic import logistic_curve as logistic_curve
+from .profile import profile_and_wald as profile_and_wald
+from .projection import turn_the_direction as turn_the_direction
