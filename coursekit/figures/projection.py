@@ -1,0 +1,36 @@
+"""Lecture 2: the flowers projected on a line, and the geometry of Fisher's rule."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from coursekit.common import Array
+from coursekit.figures.classes import FLOWERS, draw_ellipse, draw_line, scatter_classes
+from coursekit.figures.style import CLASS_COLOURS, INK
+
+
+def draw_projection(ax: Axes, X: Array, y: Array, a: Array) -> None:
+    """Join each flower to its foot on the line through their centre, of unit direction a."""
+    centre = X.mean(axis=0)
+    along = (X - centre) @ a
+    segments = list(np.stack([X, centre + np.outer(along, a)], axis=1))
+    colours = [CLASS_COLOURS[c] for c in y]
+    ax.add_collection(LineCollection(segments, colors=colours, linewidths=0.7, alpha=0.5))
+    scatter_classes(ax, X, y, FLOWERS, size=5)
+    tail, head = centre + np.outer([along.min() - 0.1, along.max() + 0.3], a)
+    ax.plot(*np.transpose([tail, head]), alpha=0)  # an arrow alone does not widen the limits
+    ax.annotate("", head, tail, arrowprops={"arrowstyle": "-|>", "color": INK, "linewidth": 1.8})
+    ax.annotate("a", head, (0, 6), textcoords="offset points", style="italic")
+    ax.set_aspect("equal")
+
+
+def draw_geometry(ax: Axes, X: Array, y: Array, means: Array, cov: Array) -> None:
+    """Draw the flowers, their joined means, an ellipse of `cov` round each, and the boundary."""
+    scatter_classes(ax, X, y, FLOWERS, size=4)
+    ax.plot(*means.T, color=INK, linewidth=1.5)
+    for c, mean in enumerate(means):
+        draw_ellipse(ax, mean, cov, c)
+        ax.plot(*mean, "X", color=CLASS_COLOURS[c], markersize=13, mec="white")
+    w = np.linalg.solve(cov, means[1] - means[0])
+    ax.set_aspect("equal")
+    draw_line(ax, -w @ means.mean(axis=0), w, linestyle="--", label="equally far from both means")
