@@ -1,0 +1,57 @@
+"""Lecture 7: the Bayes rule, and estimated rules beside it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from coursekit.common import Array
+from coursekit.data.populations import GaussianPopulation
+from coursekit.figures.classes import draw_boundary, draw_ellipse
+from coursekit.figures.style import CLASS_COLOURS, GREEN, GREY, INK, OCHRE, PURPLE
+
+# Each rule keeps its look throughout the lecture.
+LOOKS: dict[str, dict[str, Any]] = {
+    "Bayes": {"color": GREEN, "linestyle": "-", "linewidth": 2.5},
+    "Fisher's": {"color": INK, "linestyle": "--"},
+    "linear": {"color": INK, "linestyle": "--"},
+    "quadratic": {"color": PURPLE, "linestyle": "-."},
+    "logistic": {"color": OCHRE, "linestyle": ":", "linewidth": 3},
+}
+
+
+def boundaries(ax: Axes, rules: Mapping[str, Any]) -> None:
+    """Draw the boundaries of rules on two features, named as in LOOKS."""
+    for name, rule in rules.items():
+        draw_boundary(ax, rule.boundary, label=f"{name} rule", **LOOKS[name])
+
+
+def ellipses(ax: Axes, population: GaussianPopulation) -> None:
+    """Draw each class as the points at Mahalanobis distance 2 from its mean."""
+    draw_ellipse(ax, population.mean0, population.cov0, 0)
+    draw_ellipse(ax, population.mean1, population.cov1, 1, linestyle="--")
+
+
+def weighted_densities(ax: Axes, x: Array, joint0: Array, joint1: Array, cutoff: float) -> None:
+    """Draw π₀f₀ and π₁f₁, and shade the error of the rule x > cutoff."""
+    ax.plot(x, joint0, color=CLASS_COLOURS[0], label="$\\pi_0 f_0$")
+    ax.plot(x, joint1, color=CLASS_COLOURS[1], linestyle="--", label="$\\pi_1 f_1$")
+    least, wrong = np.minimum(joint0, joint1), np.where(x > cutoff, joint0, joint1)
+    ax.fill_between(x, least, color=GREY, alpha=0.45, linewidth=0, label="error of every rule")
+    hatched: dict[str, Any] = {"facecolor": "none", "edgecolor": INK, "hatch": "///"}
+    ax.fill_between(x, least, wrong, linewidth=0, label="avoidable error", **hatched)
+    ax.axvline(cutoff, color=INK, linewidth=1.2)
+    ax.set(xlabel="simulated feature x", title=f"class 1 if x > {cutoff:.3g}")
+
+
+def excess_curves(ax: Axes, excess: pd.DataFrame) -> None:
+    """Draw excess errors, one column for each rule, against the sample sizes in the index."""
+    for name, marker in zip(excess, "osD", strict=False):
+        ax.loglog(excess[name], marker=marker, label=f"{name} rule", **LOOKS[name])
+    ax.set_xticks(excess.index, [str(n) for n in excess.index])
+    ax.set_xticks([], minor=True)
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set(xlabel="training rows n")
+    ax.grid(True)
