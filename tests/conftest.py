@@ -23,3 +23,18 @@ def flowers():
 @pytest.fixture
 def heart():
     return ck.load("heart_cleveland").dropna()
+
+
+@pytest.fixture
+def problem(reference, flowers, heart):
+    """Fits a method to one of the two-class problems of the reference file."""
+
+    def fitted(name, method, **options):
+        terms = " + ".join(reference[name]["predictors"])
+        if name.startswith("iris"):
+            return method(f"species ~ {terms}", flowers, event="virginica", **options)
+        if name.startswith("heart"):
+            return method(f"disease ~ {terms}", heart, **options)
+        return method("y ~ x", ck.load("simulated_logit"), **options)
+
+    return fitted

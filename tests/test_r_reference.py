@@ -23,19 +23,6 @@ def agree(ours, theirs, rtol=1e-8):
     np.testing.assert_allclose(np.asarray(ours, dtype=float), theirs, rtol=rtol, atol=0)
 
 
-@pytest.fixture
-def problem(reference, flowers, heart):
-    def fitted(name, method, **options):
-        terms = " + ".join(reference[name]["predictors"])
-        if name.startswith("iris"):
-            return method(f"species ~ {terms}", flowers, event="virginica", **options)
-        if name.startswith("heart"):
-            return method(f"disease ~ {terms}", heart, **options)
-        return method("y ~ x", ck.load("simulated_logit"), **options)
-
-    return fitted
-
-
 @pytest.fixture(params=[*PROBLEMS, *ORINGS])
 def logit(request, problem, reference):
     if request.param in ORINGS:

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import os
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,7 +45,8 @@ def execute(notebook: NotebookNode) -> NotebookNode:
         notebook, manager, timeout=600, coalesce_streams=True, store_widget_state=False
     )
     with TemporaryDirectory() as scratch:
-        client.execute(cwd=scratch, cleanup_kc=True)
+        # Whether a progress bar appears depends on the machine's speed.
+        client.execute(cwd=scratch, env={**os.environ, "TQDM_DISABLE": "1"}, cleanup_kc=True)
     return normalised(notebook)
 
 

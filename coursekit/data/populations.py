@@ -1,9 +1,9 @@
 """Simulated two-class populations, whose true probabilities are known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,24 @@ from scipy.special import expit, logit
 
 from coursekit.common import Array, Seed, check_count, check_share, frozen
 from coursekit.data.encoding import plain_encoder
+from coursekit.data.normal_points import normal_points
 from coursekit.data.quadric import Quadric, gaussian_log_ratio
 
 MOST_DRAWS = 20_000_000  # rows tried in filling two classes of fixed sizes
 
 
+class ReferenceRows(NamedTuple):
+    """Weighted rows that stand for a whole population, with their true class probabilities."""
+
+    X: Array  # (N, k)
+    weights: Array  # (N,), with sum 1
+    probabilities: Array  # (N, classes)
+
+
 class Population:
-    """What every two-class population can do. Its features are called x1, x2, …"""
+    """What every two-class population can do. Its features are x1, x2, … unless it has `names`."""
+
+    labels = (0, 1)
 
     @property
     def truth(self) -> Quadric:
@@ -33,7 +44,16 @@ class Population:
     @property
     def columns(self) -> list[str]:
         """The names of the features."""
-        return [f"x{j + 1}" for j in range(len(self.truth.linear))]
+        numbered = [f"x{j + 1}" for j in range(len(self.truth.linear))]
+        return list(getattr(self, "names", None) or numbered)
+
+    def _typical(self, count: int) -> tuple[Array, Array]:
+        return self._draw(4 * count, np.random.default_rng(0))[0], np.ones(4 * count)
+
+    def reference_rows(self, count: int = 4096) -> ReferenceRows:
+        """Rows over which to average; the same ones at every call."""
+        X, weights = self._typical(count)
+        return ReferenceRows(X, weights / weights.sum(), expit(np.outer(self.truth(X), [-1, 1])))
 
     def log_odds(self, new: Any) -> Array:
         """The true log-odds of class 1 at each row."""
@@ -96,12 +116,15 @@ class GaussianPopulation(Population):
     cov0: Any = None
     cov1: Any = None
     prior: float = 0.5
+    names: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         check_share("prior", self.prior)
         mean0, mean1 = _vector(self.mean0, "mean0"), _vector(self.mean1, "mean1")
         if len(mean0) != len(mean1):
             raise ValueError(f"mean0 has {len(mean0)} entries, but mean1 has {len(mean1)}.")
+        if self.names is not None and len(set(self.names)) != len(mean0):
+            raise ValueError(f"names must hold {len(mean0)} different names.")
         cov0 = covariance_matrix(self.cov0, len(mean0), "cov0")
         cov1 = cov0 if self.cov1 is None else covariance_matrix(self.cov1, len(mean0), "cov1")
         vars(self).update(mean0=mean0, mean1=mean1, cov0=cov0, cov1=cov1)
@@ -115,8 +138,17 @@ class GaussianPopulation(Population):
         y = (rng.random(n) < self.prior).astype(int)
         return self._draw_given(y, rng), y
 
+    def _typical(self, count: int) -> tuple[Array, Array]:
+        y, half = np.repeat([0, 1], count // 2), normal_points(count // 2, len(self.mean0))
+        return self._placed(np.vstack([half, half]), y), np.where(y, self.prior, 1 - self.prior)
+
     def _draw_given(self, y: Array, rng: np.random.Generator) -> Array:
-        X = rng.standard_normal((len(y), len(self.mean0)))
+        return self._placed(rng.standard_normal((len(y), len(self.mean0))), y)
+
+    def _placed(self, X: Array, y: Array) -> Array:
+        """Turn standard normal rows into rows of the classes y."""
+        if self.cov1 is self.cov0:
+            return X @ np.linalg.cholesky(self.cov0).T + np.array([self.mean0, self.mean1])[y]
         for label, (mean, cov) in enumerate([(self.mean0, self.cov0), (self.mean1, self.cov1)]):
             X[y == label] = mean + X[y == label] @ np.linalg.cholesky(cov).T
         return X
@@ -145,6 +177,11 @@ class LogisticPopulation(Population):
     @cached_property
     def truth(self) -> Quadric:
         return Quadric(self.coef[0], self.coef[1:], np.zeros(len(self.cov)))
+
+    def _typical(self, count: int) -> tuple[Array, Array]:
+        if self.features is not None:
+            return super()._typical(count)
+        return normal_points(count, len(self.cov)) @ np.linalg.cholesky(self.cov).T, np.ones(count)
 
     def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         shape = (n, len(self.cov))

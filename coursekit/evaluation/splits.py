@@ -1,5 +1,6 @@
 """Random splits that keep the shares of the classes. The names of the classes play no part."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,22 @@ def stratified_folds(y: Any, folds: int = 10, *, rng: Seed = 0) -> Array:
     check_count("folds", folds, least=2)
     if folds > len(y):
         raise ValueError(f"{len(y)} rows cannot fill {folds} folds.")
-    fold = np.empty(len(y), int)
-    fold[np.concatenate(_shuffled_classes(y, np.random.default_rng(rng)))] = (
-        np.arange(len(y)) % folds
-    )
+    return deal(y, folds, np.random.default_rng(rng))
+
+
+def content_order(X: Array, columns: Sequence[str], codes: Array) -> Array:
+    """An order of the rows that depends only on their values: not on their order or class names."""
+    rank = np.unique(X[:, np.argsort(columns)], axis=0, return_inverse=True)[1].ravel()
+    # Equal rows of different classes are ordered by where each class's rows lie in that ranking.
+    profiles = [np.sort(rank[codes == code]).tolist() for code in range(codes.max() + 1)]
+    standing = np.argsort(sorted(range(len(profiles)), key=profiles.__getitem__))
+    return np.lexsort([standing[codes], rank])
+
+
+def deal(codes: Array, folds: int, rng: np.random.Generator) -> Array:
+    """Stratified fold numbers for classes that are already checked."""
+    fold = np.empty(len(codes), int)
+    fold[np.concatenate(_shuffled_classes(codes, rng))] = np.arange(len(codes)) % folds
     return fold
 
 

@@ -1,13 +1,14 @@
 """The error probability of a rule in a population whose truth is known."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, ndtr
 
 from coursekit.common import Array, Seed, check_count, listed
+from coursekit.data.groups import GroupPopulation
+from coursekit.data.normal_points import normal_points
 from coursekit.data.populations import GaussianPopulation, LogisticPopulation, Population
 from coursekit.data.quadric import Quadric
 from coursekit.models.bayes import BayesRule, bayes_rule
@@ -16,13 +17,22 @@ from coursekit.models.rule import cost_threshold
 
 
 def bayes_error(
-    population: Population, costs: Any = (1, 1), *, draws: int = 200_000, rng: Seed = 0
+    population: Population | GroupPopulation,
+    costs: Any = (1, 1),
+    *,
+    draws: int = 200_000,
+    rng: Seed = 0,
 ) -> float:
     """The least error probability of any rule; with `costs`, the least expected cost.
 
     >>> round(bayes_error(GaussianPopulation([0], [2])), 6)  # Φ(−1)
     0.158655
     """
+    if isinstance(population, GroupPopulation):
+        if cost_threshold(costs) or costs[0] != 1:
+            raise ValueError("costs= is for two classes; take population.pair(other, event).")
+        _, weights, probabilities = population.reference_rows(2**15)
+        return float(1 - weights @ probabilities.max(axis=1))
     return true_error(bayes_rule(population, costs), population, costs, draws=draws, rng=rng)
 
 
@@ -43,10 +53,11 @@ def true_error(
     else:
         encoder = rule.design.encoder
         names, named, flipped = list(encoder.columns), encoder.named, rule.event == 0
-    if not named and len(names) != len(population.columns):
-        raise ValueError(
-            f"The rule has {len(names)} features and the population {listed(population.columns)}."
-        )
+    if not named:  # a rule fitted to an array reads the population's features in order
+        if len(names) != len(population.columns):
+            known = listed(population.columns)
+            raise ValueError(f"The rule has {len(names)} features, and the population {known}.")
+        names = population.columns
     if flipped:  # the rule's event is the population's class 0
         costs = costs[::-1]
 
@@ -86,7 +97,7 @@ def chance_positive(score: Quadric, mean: Array, cov: Array) -> float:
     b = (score.linear + 2 * score.square @ (mean - score.centre)) @ root @ axes
     # The coordinate that matters most is integrated exactly, and the others over a point set.
     j = np.argmax(2 * a**2 + b**2)
-    z = _normal_points(len(a) - 1)
+    z = normal_points(2**15 if len(a) <= 2 else 2**17, len(a) - 1)
     c = at_mean + z**2 @ np.delete(a, j) + z @ np.delete(b, j)
     if a[j] == 0:
         return float(np.mean(ndtr(c / abs(b[j])) if b[j] else c > 0))
@@ -95,16 +106,6 @@ def chance_positive(score: Quadric, mean: Array, cov: Array) -> float:
     q = -(b[j] + np.copysign(np.sqrt(discriminant[real]), b[j])) / 2  # roots q/a and c/q
     between = np.abs(ndtr(q / a[j]) - ndtr(c[real] / q)).sum() / len(c)
     return float(1 - between if a[j] > 0 else between)
-
-
-@cache
-def _normal_points(dimensions: int) -> Array:
-    """Evenly spread points that stand for a standard normal distribution."""
-    if dimensions <= 1:
-        return ndtri((np.arange(2**15) + 0.5) / 2**15)[:, None][:, :dimensions]
-    from scipy.stats import qmc
-
-    return ndtri(qmc.Sobol(dimensions, rng=0).random_base2(17) + 2.0**-31)
 
 
 def _logistic_cost(score: Quadric, population: LogisticPopulation, costs: Any) -> float:

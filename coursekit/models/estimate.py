@@ -101,10 +101,10 @@ def estimate(design: Design, link: Link, firth: bool) -> Estimate:
         problems, basis, theta = _decorrelated(problems, basis, theta)
 
     solution = solve(problems, theta[None])
-    if in_doubt(solution)[0] and not firth:
+    if in_doubt(solution, problems)[0] and not firth:
         check_overlap(design.X, design.y, design.columns, intercept)
     for _ in range(MOST_RESTARTS):
-        if not in_doubt(solution)[0]:
+        if not in_doubt(solution, problems)[0]:
             return Estimate(problems, basis, solution.coef[0], float(solution.value[0]))
         # The maximum exists, but a far outlier hides it: rescale to the rows that carry weight.
         problems, basis, theta = _decorrelated(problems, basis, solution.coef[0])

@@ -24,7 +24,8 @@ class Problems:
     y: Array  # (n,) or (m, n)
     weights: Array | None = None  # (n,) or (m, n): how many times each row counts
     link: Link = LOGIT
-    precision: float = 0.0  # of a normal prior with mean zero on every coefficient
+    precision: float = 0.0  # of an independent normal prior on every coefficient
+    prior_mean: Any = 0.0
     firth: bool = False
     free: Array | None = None  # (m, p, p): projects on the directions in which β may move
     products: Array | None = None  # set by with_products
@@ -59,8 +60,8 @@ class Problems:
             packed, curvature = curvature, np.empty((m, p, p))
             curvature[:, i, j] = curvature[:, j, i] = packed
         if self.precision:
-            value -= self.precision * (coef**2).sum(axis=1) / 2
-            gradient -= self.precision * coef
+            value -= self.precision * ((coef - self.prior_mean) ** 2).sum(axis=1) / 2
+            gradient -= self.precision * (coef - self.prior_mean)
             curvature += self.precision * np.eye(p)
         if self.firth:
             return self._with_jeffreys(coef, value, gradient, curvature)

@@ -8,6 +8,7 @@ from coursekit.common import Array
 from coursekit.models.likelihood import TILE, Problems
 
 MOST_STEPS = 200
+FINEST = 1e-13  # the gain in log-likelihood at which a single fit stops
 # A row on the wrong side of the boundary costs at least log 2 = 0.693…, so a log-likelihood
 # above this value proves that the classes are completely separated.
 ALL_ROWS_RIGHT = -0.69
@@ -24,7 +25,7 @@ class Solution(NamedTuple):
     converged: Array  # (m,)
 
 
-def solve(problems: Problems, start: Array, tolerance: float = 1e-13) -> Solution:
+def solve(problems: Problems, start: Array, tolerance: float = FINEST) -> Solution:
     """Maximise each problem's objective from its row of `start`, shape (m, p).
 
     A member stops when its step promises a gain under `tolerance`. The step is still taken,
@@ -54,6 +55,8 @@ def _solve_block(problems: Problems, coef: Array, tolerance: float) -> Solution:
         step = _newton_step(problems, gradient, curvature)
         gain = np.vecdot(step, gradient) / 2
         converged = gain < tolerance
+        if tolerance > FINEST and can_run_away and converged.any():
+            converged &= (gain < FINEST) | ~_striding(step, problems)
         done = converged | (value > ALL_ROWS_RIGHT) if can_run_away else converged
         if not steps_left:
             done = np.ones_like(done)
@@ -107,13 +110,18 @@ def _climb(
     return moved, value, gradient, curvature
 
 
-def in_doubt(solution: Solution) -> Array:
+def _striding(step: Array, problems: Problems) -> Array:
+    """Whether a step could move some log-odds by 1; no standardised value exceeds √n."""
+    return np.abs(step).sum(axis=1) > 0.1 / np.sqrt(problems.X.shape[-1])
+
+
+def in_doubt(solution: Solution, problems: Problems) -> Array:
     """Which members may have no unique finite maximum.
 
     If a Newton step moves no log-odds by as much as 1, the maximum exists. So a separated
     member is still striding when it stops, or has lost its curvature in some direction.
     """
-    striding = np.abs(solution.step).max(axis=1) > 1e-4
+    striding = _striding(solution.step, problems)
     return ~solution.converged | striding | nearly_singular(solution.curvature)
 
 

@@ -37,7 +37,7 @@ def solve_all(
     """
     solution = solve(problems, start, tolerance)
     separated, collinear = np.zeros((2, len(start)), bool)
-    doubtful = np.flatnonzero(in_doubt(solution))
+    doubtful = np.flatnonzero(in_doubt(solution, problems))
     size = max(2**22 // problems.X.shape[-1] // start.shape[1], 1)
     for first in range(0, len(doubtful), size):
         members = doubtful[first : first + size]

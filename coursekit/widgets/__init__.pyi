@@ -1,9 +1,15 @@
 from .bayes import gaussian_boundaries as gaussian_boundaries
+from .cutoff import move_the_cutoff as move_the_cutoff
 from .error_estimates import error_estimates as error_estimates
 from .explorer import Explorer as Explorer
 from .likelihood import drag_to_separation as drag_to_separation
 from .likelihood import newton_steps as newton_steps
 from .line import drag_a_line as drag_a_line
 from .logistic import logistic_curve as logistic_curve
+from .power import power_curve as power_curve
 from .profile import profile_and_wald as profile_and_wald
 from .projection import turn_the_direction as turn_the_direction
+from .stability import add_patients as add_patients
+from .stability import set_thresholds as set_thresholds
+from .subsets import choose_a_panel as choose_a_panel
+from .voting import move_a_patient as move_a_patient

@@ -1,0 +1,127 @@
+"""Whether predicted probabilities mean what they say."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, expit, logit
+
+from coursekit.common import Array, check_count, frozen
+from coursekit.evaluation.roc import describe_event, read_scores
+from coursekit.models.collinearity import CollinearityError
+from coursekit.models.logistic import LogisticFit, fit_logistic
+from coursekit.models.separation import SeparationError
+from coursekit.report import Report
+
+
+def _check_probabilities(p: Array) -> None:
+    if p.min() < 0 or p.max() > 1:
+        raise ValueError(
+            f"Probabilities lie between 0 and 1, but these run from {p.min():g} to {p.max():g}. "
+            "Are they log-odds or percentages?"
+        )
+
+
+def brier_score(y: Any, probability: Any, *, event: Any = None) -> float:
+    """The mean of (y − p)².
+
+    >>> brier_score([0, 1], [0.5, 1])
+    0.125
+    """
+    y, p, _ = read_scores(y, probability, event)
+    _check_probabilities(p)
+    return float(np.mean((y - p) ** 2))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Report):
+    """Observed against predicted risk. A slope under 1 means that predictions are too extreme."""
+
+    y: Array
+    log_odds: Array
+    groups: int
+    note: str
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """By group of predicted risk: rows, mean prediction, share of events, its 95% interval.
+
+        Groups are of about equal size, and equal predictions stay together. The interval is
+        Clopper and Pearson's.
+        """
+        shares = np.arange(1, self.groups) / self.groups
+        group = np.quantile(self.log_odds, shares, method="inverted_cdf").searchsorted(
+            self.log_odds
+        )
+        group = np.unique(group, return_inverse=True)[1]
+        n, events = np.bincount(group), np.bincount(group, self.y)
+        columns = {
+            "rows": n,
+            "predicted": np.bincount(group, expit(self.log_odds)) / n,
+            "observed": events / n,
+            "lower": np.where(events > 0, betaincinv(events, n - events + 1, 0.025), 0),
+            "upper": np.where(events < n, betaincinv(events + 1, n - events, 0.975), 1),
+        }
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(n) + 1, name="group"))
+
+    @cached_property
+    def fit(self) -> LogisticFit:
+        """The logistic regression of the outcome on the predicted log-odds."""
+        if np.isinf(self.log_odds).any():
+            raise ValueError(
+                "There is no calibration slope, because some probabilities are exactly 0 or 1. "
+                "Pass log_odds= if they were only rounded to that."
+            )
+        try:
+            return fit_logistic(pd.Series(self.log_odds, name="log_odds"), self.y)
+        except (SeparationError, CollinearityError) as problem:
+            cause = "all equal" if isinstance(problem, CollinearityError) else "in perfect order"
+            raise ValueError(
+                f"There is no calibration slope: the predictions are {cause}."
+            ) from None
+
+    @property
+    def slope(self) -> float:
+        """The calibration slope; 1 for perfect predictions."""
+        return float(self.fit.coef.iloc[1])
+
+    @property
+    def intercept(self) -> float:
+        """The intercept that goes with the slope; 0 for perfect predictions."""
+        return float(self.fit.coef.iloc[0])
+
+    @property
+    def observed_over_expected(self) -> float:
+        """The number of events over the sum of the predicted probabilities."""
+        return float(self.y.sum() / expit(self.log_odds).sum())
+
+    @property
+    def brier(self) -> float:
+        """The Brier score."""
+        return brier_score(self.y, expit(self.log_odds))
+
+    def _parts(self) -> tuple[str, pd.DataFrame, list[str]]:
+        try:
+            line = f"Slope {self.slope:.3f} (standard error {self.fit.std_err.iloc[1]:.3f}), "
+            line += f"intercept {self.intercept:z.3f}."
+        except ValueError as problem:
+            line = str(problem)
+        overall = f"Observed over expected {self.observed_over_expected:.3f}; "
+        overall += f"Brier score {self.brier:.4f}."
+        return "Calibration", self.table.round(3), [line, overall, self.note]
+
+
+def calibration(
+    y: Any, probability: Any = None, *, log_odds: Any = None, event: Any = None, groups: int = 10
+) -> Calibration:
+    """The calibration curve, slope and Brier score of probabilities, or of `log_odds`."""
+    check_count("groups", groups)
+    if (probability is None) == (log_odds is None):
+        raise ValueError("Give either the probabilities or log_odds=.")
+    y, score, outcome = read_scores(y, probability if log_odds is None else log_odds, event)
+    if log_odds is None:
+        _check_probabilities(score)
+    score = logit(score.astype(float)) if log_odds is None else score.astype(float)
+    return Calibration(frozen(y), frozen(score), groups, describe_event(y, outcome))

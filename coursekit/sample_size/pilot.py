@@ -1,0 +1,188 @@
+"""Populations fitted to pilot data, with the pilot's optimism taken out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import chdtrc, entr, expit
+
+from coursekit.common import Array, Seed
+from coursekit.data.design import Design, make_design, read_sample
+from coursekit.data.encoding import Encoder
+from coursekit.data.groups import GroupPopulation
+from coursekit.data.outcome import find_labels
+from coursekit.data.populations import Population
+from coursekit.data.quadric import Quadric
+from coursekit.evaluation.panels import Learner
+from coursekit.evaluation.splits import check_class_sizes
+from coursekit.models.collinearity import check_enough_rows, check_independent, check_varies
+from coursekit.models.estimate import estimate
+from coursekit.models.likelihood import Problems
+from coursekit.models.links import LOGIT
+from coursekit.models.logistic import LogisticFit
+from coursekit.models.newton import solve
+from coursekit.report import Report
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PilotPopulation(Population, Report):
+    """The pilot's rows drawn with replacement, and classes drawn from its shrunken model."""
+
+    design: Design
+    coef: Array  # intercept first
+    shrinkage: float
+    p_value: float  # of the test that every slope is zero
+    tested: Array | None  # if set, only these columns were shrunk
+
+    @property
+    def encoder(self) -> Encoder:
+        """How the pilot's features were coded."""
+        return self.design.encoder
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of the columns."""
+        return self.design.columns
+
+    @cached_property
+    def truth(self) -> Quadric:
+        return Quadric(self.coef[0], self.coef[1:], np.zeros(len(self.coef) - 1))
+
+    @cached_property
+    def _risks(self) -> Array:
+        return expit(self.truth(self.design.X))
+
+    def _typical(self, count: int) -> tuple[Array, Array]:
+        X = self.design.X
+        if len(X) > 4 * count:
+            X = X[np.random.default_rng(0).choice(len(X), 4 * count, replace=False)]
+        return X, np.ones(len(X))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        rows = rng.integers(len(self._risks), size=n)
+        return self.design.X[rows], (rng.random(n) < self._risks[rows]).astype(int)
+
+    def _draw_given(self, y: Array, rng: np.random.Generator) -> Array:
+        rows = np.empty(len(y), int)
+        for label, chances in enumerate([1 - self._risks, self._risks]):
+            rows[y == label] = rng.choice(
+                len(chances), (y == label).sum(), p=chances / chances.sum()
+            )
+        return self.design.X[rows]
+
+    def for_testing(self, tested: Array) -> "PilotPopulation":
+        """The population in which the effect of some columns, given the rest, is shrunk."""
+        return _shrunken(self.design, tested)
+
+    def replicate(self, rng: Seed) -> "PilotPopulation":
+        """The population that another pilot of the same size might have suggested."""
+        generator, y = np.random.default_rng(rng), np.zeros(1)
+        while y.min() == y.max():
+            y = (generator.random(len(self._risks)) < self._risks).astype(float)
+        return _shrunken(replace(self.design, y=y), self.tested)
+
+    def _parts(self) -> tuple[str, pd.DataFrame, list[str]]:
+        table = pd.DataFrame({"coef": self.coef}, ["Intercept", *self.names])
+        note = f"Firth's slopes were multiplied by {self.shrinkage:.3f} to remove their optimism."
+        return "Simulated population, fitted to a pilot", table, [note, *self.design.notes()]
+
+
+def fit_population(X: Any, y: Any, *, event: Any = None) -> PilotPopulation:
+    """A two-class population for a fixed model: the pilot's features, and a shrunken fit.
+
+    A likelihood-ratio statistic χ² exceeds the true signal by its degrees of freedom, on average,
+    so Firth's slopes are shrunk until the population's signal is no more than χ² − df. The
+    prevalence stays the pilot's.
+    """
+    design = make_design(X, y, event)
+    if not design.encoder.intercept or not design.columns:
+        raise ValueError("A population needs an intercept and at least one feature.")
+    return _shrunken(design, None)
+
+
+def _shrunken(design: Design, tested: Array | None) -> PilotPopulation:
+    X, y = design.X, design.y
+    fit = LogisticFit(design, estimate(design, LOGIT, firth=True))
+    signal = max(fit.null_deviance - fit.deviance, 1e-300)
+    slopes, null, statistic, df = fit.boundary.linear, np.zeros(X.shape[1]), signal, X.shape[1]
+    if tested is not None:
+        rows, df = np.eye(len(tested) + 1)[1:][tested], int(tested.sum())
+        held = fit.estimate.constrained(rows[None], np.zeros((1, df)))
+        null = (fit.estimate.basis @ held.coef[0])[1:] * ~tested
+        statistic = max(2 * (fit.estimate.value - held.value[0]), 1e-300)
+    rest = Learner.of(X[:, np.zeros(df, bool) if tested is None else ~tested], y).Z
+
+    def coefficients(share: float) -> Array:
+        shrunk = null + share * (slopes - null)
+        t = X @ shrunk
+        level = brentq(lambda a: expit(a + t).mean() - y.mean(), -t.max() - 40, -t.min() + 40)
+        return np.append(level, shrunk)
+
+    def surplus(share: float) -> float:
+        """The signal that a pilot from this population would hold, less that estimated."""
+        coef = coefficients(share)
+        risk = expit(coef[0] + X @ coef[1:])
+        without = solve(Problems(rest, risk, precision=1e-9), np.zeros((1, len(rest)))).value[0]
+        return -2 * float(without + (entr(risk) + entr(1 - risk)).sum()) - (statistic - df)
+
+    if statistic <= df + 1e-3:
+        shrinkage = 0.0
+    else:
+        shrinkage = 1.0 if surplus(1) <= 0 else brentq(surplus, 0, 1, xtol=1e-6)
+    p_value = float(chdtrc(X.shape[1], signal))
+    return PilotPopulation(design, coefficients(shrinkage), shrinkage, p_value, tested)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PilotGroups(GroupPopulation):
+    """Normal groups fitted to a pilot of `rows` rows."""
+
+    rows: int
+    shrinkage: float
+
+    def replicate(self, rng: Seed) -> "PilotGroups":
+        """The population that another pilot of the same size might have suggested."""
+        generator, classes = np.random.default_rng(rng), len(self.labels)
+        sizes = 2 + generator.multinomial(self.rows - 2 * classes, self.priors)
+        return _groups(*self.draw(sizes=sizes.tolist(), rng=generator), self.labels, self.columns)
+
+
+def fit_groups(X: Any, y: Any) -> PilotGroups:
+    """Normal groups with one covariance, fitted to a pilot, for auditing a search.
+
+    The means are drawn together until the mean squared Mahalanobis distance between them is an
+    unbiased estimate of the true one. The columns of a factor are treated as normal too.
+    """
+    sample = read_sample(X, y)
+    labels = find_labels(sample.labels, sample.name)
+    check_class_sizes(sample.labels, 2, "A fitted population")
+    codes, (n, k) = pd.Index(labels).get_indexer(sample.labels), sample.X.shape
+    check_enough_rows(n, k + len(labels) + 2, k)
+    means = np.array([sample.X[codes == c].mean(axis=0) for c in range(len(labels))])
+    within, where = Learner.of(sample.X - means[codes], codes), " within the classes"
+    spread = np.where(np.isinf(within.spread), 0, within.spread)
+    check_varies(spread, np.abs(means).max(axis=0), sample.encoder.columns, where)
+    check_independent(within.Z[1:], sample.encoder.columns, where)
+    return _groups(sample.X, codes, tuple(labels), sample.encoder.columns)
+
+
+def _groups(X: Array, codes: Array, labels: Any, columns: Any) -> PilotGroups:
+    (n, k), g, sizes = X.shape, len(labels), np.bincount(codes)
+    means, centre = np.array([X[codes == c].mean(axis=0) for c in range(g)]), X.mean(axis=0)
+    cov = (X - means[codes]).T @ (X - means[codes]) / (n - g)
+    spread = np.sqrt(np.diag(cov))
+
+    def between(covariance: Array) -> float:
+        gaps = (means - centre) / spread
+        inverse = np.linalg.inv(covariance / np.outer(spread, spread))
+        return float(sizes @ np.vecdot(gaps @ inverse, gaps))
+
+    # Hotelling's trace has mean (signal + k(g − 1)) (n − g) / (n − g − k − 1).
+    signal = max(between(cov) * (n - g - k - 1) / (n - g) - k * (g - 1), 0)
+    shrinkage = float(np.sqrt(signal / max(between(cov), 1e-300)))
+    return PilotGroups(
+        labels, columns, centre + shrinkage * (means - centre), cov, sizes / n, n, shrinkage
+    )

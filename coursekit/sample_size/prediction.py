@@ -1,0 +1,114 @@
+"""Riley's sample sizes for developing a prediction model, and for validating one."""
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import log_expit, logit, ndtri
+
+from coursekit.common import check_count, check_positive, check_share
+from coursekit.sample_size.answer import Answer, round_up
+
+Z = 1.96  # the published formulas use this rounded quantile
+
+
+def cox_snell_from_auc(auc: float, prevalence: float) -> float:
+    """Cox and Snell's R² of a score that is normal, with equal variances, in both classes."""
+    z, p = np.linspace(-9, 9, 1801), prevalence
+    mass, distance = np.exp(-(z**2) / 2), np.sqrt(2) * ndtri(auc)
+    events, others = (logit(p) + distance * z + sign * distance**2 / 2 for sign in (1, -1))
+    loglik = np.average(p * log_expit(events) + (1 - p) * log_expit(-others), weights=mass)
+    return float(-np.expm1(-2 * (loglik - p * np.log(p) - (1 - p) * np.log1p(-p))))
+
+
+def riley(
+    parameters: int,
+    prevalence: float,
+    cox_snell_r2: float | None = None,
+    *,
+    c_statistic: float | None = None,
+    shrinkage: float = 0.9,
+) -> Answer:
+    """The largest of Riley's three sizes: `n_shrinkage`, `n_optimism` and `n_overall_risk`.
+
+    `parameters` counts the candidate slopes. Give the expected Cox–Snell R², or the AUC as
+    `c_statistic`.
+
+    >>> riley(parameters=24, prevalence=0.174, cox_snell_r2=0.288).n
+    662
+    """
+    check_count("parameters", parameters)
+    check_share("prevalence", prevalence)
+    check_share("shrinkage", shrinkage)
+    p, q = prevalence, 1 - prevalence
+    if c_statistic is not None and cox_snell_r2 is None:
+        if not 0.5 < c_statistic < 1:
+            raise ValueError(f"c_statistic must lie between 0.5 and 1, but is {c_statistic!r}.")
+        r2 = cox_snell_from_auc(c_statistic, p)
+    elif cox_snell_r2 is not None and c_statistic is None:
+        r2 = cox_snell_r2
+    else:
+        raise ValueError("Give either cox_snell_r2 or c_statistic.")
+    largest = 1 - (p**p * q**q) ** 2
+    if not 0 < r2 < min(largest, shrinkage):
+        raise ValueError(
+            f"At this prevalence and shrinkage a Cox–Snell R² lies between 0 and "
+            f"{min(largest, shrinkage):.3f}, but this is {r2:g}. Is it Nagelkerke's?"
+        )
+
+    def size(s: float) -> float:
+        return float(parameters / ((s - 1) * np.log1p(-r2 / s)))
+
+    sizes = {
+        "n_shrinkage": size(shrinkage),
+        "n_optimism": size(r2 / (r2 + 0.05 * largest)),
+        "n_overall_risk": (Z / 0.05) ** 2 * p * q,
+    }
+    rounded = {name: round_up(n) for name, n in sizes.items()}
+    return Answer(
+        "Riley's criteria",
+        f"How many rows keep the expected shrinkage at {shrinkage:g} or more, the optimism of "
+        "Nagelkerke's R² under 0.05, and the overall risk within 0.05?",
+        f"a model fixed in advance, with {parameters} slopes and Cox–Snell R² {r2:.3g}. "
+        "The first two hold on average, not in every study.",
+        max(sizes.values()),
+        {**rounded, "cox_snell_r2": r2},
+        ("The three criteria ask for {:,}, {:,} and {:,} rows.".format(*rounded.values()),),
+    )
+
+
+riley_development = riley
+
+
+def validation_auc_precision(
+    c_statistic: float, prevalence: float, interval_width: float = 0.1
+) -> Answer:
+    """The validation rows for a 95% interval of the AUC of this full width."""
+    check_share("c_statistic", c_statistic)
+    check_share("prevalence", prevalence)
+    check_share("interval_width", interval_width)
+    c, p = c_statistic, prevalence
+
+    def excess(n: float) -> float:
+        inflation = 1 + (n / 2 - 1) * ((1 - c) / (2 - c) + c / (1 + c))
+        return c * (1 - c) * inflation / (n**2 * p * (1 - p)) - (interval_width / (2 * Z)) ** 2
+
+    return Answer(
+        "Validation of the AUC",
+        f"How many new rows give a 95% interval of width {interval_width:g} for the AUC?",
+        f"a finished model with an AUC near {c:.3g}, and Newcombe's approximate variance.",
+        brentq(excess, 1e-9, 1e18, maxiter=500),
+    )
+
+
+def validation_observed_expected_precision(
+    prevalence: float, interval_width: float = 0.2
+) -> Answer:
+    """The validation rows for a 95% interval of observed over expected events of this width."""
+    check_share("prevalence", prevalence)
+    check_positive("interval_width", interval_width)
+    return Answer(
+        "Validation of observed over expected",
+        f"How many new rows give a 95% interval of width {interval_width:g} for the ratio of "
+        "observed to expected events?",
+        "a finished model whose true ratio is 1.",
+        float((1 - prevalence) / (prevalence * (np.arcsinh(interval_width / 2) / Z) ** 2)),
+    )

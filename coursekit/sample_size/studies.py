@@ -1,0 +1,201 @@
+"""Simulated studies of a given size, each judged against the population's truth."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri, expit, logit
+
+from coursekit.common import Array, Seed, check_count, check_share
+from coursekit.data.encoding import plain_encoder
+from coursekit.data.groups import GroupPopulation
+from coursekit.data.populations import Population, ReferenceRows
+from coursekit.evaluation.pairwise import Procedure, poll
+from coursekit.evaluation.panels import MOST_FITS, Learner, make_menu
+from coursekit.models.likelihood import Problems
+from coursekit.models.newton import solve
+from coursekit.models.stack import solve_all
+from coursekit.models.starting import discriminant_start
+from coursekit.parallel import run_chunks, seeds
+from coursekit.sample_size.power import tested_columns
+
+MOST_ROWS = 1_000_000  # in one simulated study
+MEASURES = ["auc_lost", "calibration_slope", "risk_error", "excess_error", "separated"]
+
+
+@dataclass(frozen=True)
+class SearchAndVote:
+    """A study that chooses each pair's features and then votes; the options of `fit_voting`."""
+
+    size: Any = None
+    top: int = 1
+    cv: int | None = 5
+    costs: Any = None
+    budget: float | None = None
+
+
+class PairJudge:
+    """Judges scores for two classes on weighted rows whose true probabilities are known."""
+
+    def __init__(self, reference: ReferenceRows, pair: tuple[int, int] = (0, 1)) -> None:
+        both = np.maximum(reference.probabilities[:, pair].sum(axis=1), 1e-300)
+        self.weights = reference.weights * both / (reference.weights @ both)
+        self.risk = reference.probabilities[:, pair[1]] / both
+        self.best_auc = self.auc(logit(self.risk)[None])[0]
+
+    def auc(self, scores: Array) -> Array:
+        """The true AUC of each row of scores."""
+        events, others = self.weights * self.risk, self.weights * (1 - self.risk)
+
+        def area(order: Array) -> Array:
+            beaten = np.vecdot(events[order], others[order].cumsum(axis=1)) - events @ others / 2
+            return beaten / (events.sum() * others.sum())
+
+        if np.diff(np.sort(scores)).all():
+            return area(scores.argsort())
+        # Breaking the ties one way and then the other counts each as one half.
+        backwards = len(events) - 1 - scores[:, ::-1].argsort(kind="stable")
+        return (area(scores.argsort(kind="stable")) + area(backwards)) / 2
+
+    def __call__(self, log_odds: Array) -> Array:
+        """AUC lost, calibration slope and mean absolute error in risk, for log-odds (m, N)."""
+        centre = log_odds @ self.weights
+        Z = np.ones((len(log_odds), 2, len(self.risk)))
+        Z[:, 1] = log_odds - centre[:, None]
+        spread = np.sqrt(Z[:, 1] ** 2 @ self.weights)
+        flat = spread < 1e-9
+        Z[:, 1] /= np.where(flat, np.inf, spread)[:, None]
+        start = np.column_stack([centre, spread]) / np.maximum(spread / 4, 1)[:, None]
+        problems = Problems(Z, self.risk, self.weights * 1000, precision=1e-9)
+        slope = solve(problems, start, 1e-5).coef[:, 1] / np.where(flat, np.inf, spread)
+        lost = np.maximum(self.best_auc - np.where(flat, 0.5, self.auc(log_odds)), 0)
+        return np.array([lost, slope, np.abs(expit(log_odds) - self.risk) @ self.weights])
+
+
+class Simulator:
+    """Draws and judges studies of one population, analysed in one way."""
+
+    def __init__(
+        self,
+        population: Any,
+        feature: Any = None,
+        procedure: SearchAndVote | None = None,
+        alpha: float = 0.05,
+    ) -> None:
+        check_share("alpha", alpha)
+        if not isinstance(population, Population | GroupPopulation):
+            raise ValueError("This needs a population; fit_population makes one from pilot data.")
+        if procedure is None and isinstance(population, GroupPopulation):
+            raise ValueError(
+                "For several groups give procedure=SearchAndVote(...), or take a pair()."
+            )
+        if procedure is not None and feature is not None:
+            raise ValueError(
+                "A test of a feature is not valid after a search; leave one of them out."
+            )
+        self.population = population
+        self.alpha, self.procedure = alpha, None
+        self.tested = None if feature is None else tested_columns(cast(Any, population), feature)
+        self.reference = population.reference_rows(2048)
+        self.pairs = list(combinations(range(len(population.labels)), 2))
+        self.judges = [PairJudge(self.reference, pair) for pair in self.pairs]
+        if procedure is None:
+            self.units = Learner.of(self.reference.X, self.reference.weights)
+        else:
+            encoder = getattr(population, "encoder", None) or plain_encoder(population.columns)
+            menu = make_menu(encoder, procedure.size, procedure.costs, procedure.budget)
+            menu.check_work(len(self.pairs) * (procedure.cv or 1), 1000, MOST_FITS)
+            check_count("top", procedure.top)
+            self.procedure = Procedure(menu, procedure.top, procedure.cv, 1)
+
+    def run(self, n: int, studies: int, rng: Seed, judge: bool = True) -> pd.DataFrame:
+        """One row for each study. Without `judge`, only the test of the feature is run."""
+        check_count("n", n, least=2)
+        check_count("studies", studies)
+        if n > MOST_ROWS:
+            raise ValueError(f"Studies of up to {MOST_ROWS:,} rows can be simulated, not {n:,}.")
+        cells = max(n * (len(self.population.columns) + 1), 2 * len(self.reference.X) * judge)
+        most = 1 if self.procedure else max(2**20 // cells, 1)
+        counts = [min(most, studies - first) for first in range(0, studies, most)]
+        chunks = [
+            (n, c, seed, judge) for c, seed in zip(counts, seeds(rng, len(counts)), strict=True)
+        ]
+        work = self._searched if self.procedure else self._fixed
+        parts = list(run_chunks(work, chunks, len(chunks), f"Studies of {n:,} rows"))
+        return pd.DataFrame(
+            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        )
+
+    def _excess_error(self, predicted: Array) -> Array:
+        _, weights, probabilities = self.reference
+        chosen = probabilities[np.arange(len(weights)), predicted]
+        return (probabilities.max(axis=1) - chosen) @ weights
+
+    def _fixed(self, n: int, studies: int, seed: int, judge: bool) -> dict[str, Array]:
+        X, y = cast(Population, self.population).draw(n, studies=studies, rng=seed)
+        Z, y = np.ones((studies, X.shape[2] + 1, n)), y.astype(float)
+        np.subtract(X.mT, self.units.centre[:, None], out=Z[:, 1:])
+        Z[:, 1:] /= self.units.spread[:, None]
+        solution, separated, _ = solve_all(Problems(Z, y), discriminant_start(Z, y))
+        result = {}
+        if judge:
+            log_odds = solution.coef @ self.units.Z
+            measures = *self.judges[0](log_odds), self._excess_error((log_odds > 0).astype(int))
+            result = dict(zip(MEASURES, [*measures, separated], strict=True))
+        if self.tested is not None:
+            kept = Z[:, np.append(True, ~self.tested)]
+            reduced = solve(Problems(kept, y), discriminant_start(kept, y), 1e-6)
+            # Under complete separation the likelihood's supremum is 1.
+            with_it, without = (np.where(s.converged, s.value, 0) for s in (solution, reduced))
+            result["significant"] = 2 * (with_it - without) > chdtri(self.tested.sum(), self.alpha)
+        return result
+
+    def _searched(self, n: int, studies: int, seed: int, judge: bool) -> dict[str, Array]:
+        assert self.procedure is not None
+        X, codes = self.population.draw(n, rng=seed)
+        rows, sizes = self.reference.X, np.bincount(codes, minlength=len(self.population.labels))
+        if sizes.min() < 2:  # no search is possible: the study can only name its largest class
+            log_odds, separated = np.zeros((len(rows), len(sizes), len(sizes))), False
+            predicted = np.full(len(rows), sizes.argmax())
+        else:
+            committees = self.procedure.committees(X, codes, len(sizes), seed + 1)
+            result = poll(committees, rows)
+            log_odds, predicted = result.log_odds, result.winners
+            separated = any(model.separated for c in committees for model in c.models)
+        by_pair = [
+            j(log_odds[None, :, b, a]) for j, (a, b) in zip(self.judges, self.pairs, strict=True)
+        ]
+        measures = (
+            *np.mean(by_pair, axis=0),
+            self._excess_error(predicted[None]),
+            np.array([separated]),
+        )
+        return dict(zip(MEASURES, measures, strict=True))
+
+
+def simulate_studies(
+    population: Any,
+    n: int,
+    studies: int = 400,
+    *,
+    feature: Any = None,
+    procedure: SearchAndVote | None = None,
+    alpha: float = 0.05,
+    rng: Seed = 0,
+) -> pd.DataFrame:
+    """Simulate studies of n rows, with random class sizes, and judge each against the truth.
+
+    Each study fits one logistic model to all the features, or follows `procedure`. Its row holds
+
+    - `auc_lost`: the true AUC of the Bayes rule less that of the fitted score;
+    - `calibration_slope`: the true slope, under 1 if the predictions are too extreme;
+    - `risk_error`: the mean absolute error of the predicted probability;
+    - `excess_error`: the true error less the Bayes error;
+    - `separated`: whether a final model had no finite estimate, and took the weak prior;
+    - `significant`, if `feature` is given: whether the likelihood-ratio test found it.
+
+    With several classes the first three are means over the pairs.
+    """
+    return Simulator(population, feature, procedure, alpha).run(n, studies, rng)
