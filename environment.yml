@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.18
+  - charset-normalizer>=3.4
   - distributed>=2024.8
   - formulaic>=1.2
   - hatchling>=1.27
@@ -22,19 +23,25 @@ dependencies:
   - nbclient>=0.10
   - nbdime>=4.0
   - nbformat>=5.10
+  - nbgrader>=0.9.5
   - nbval>=0.11
   - numpy>=2.0
+  - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=10.4
   - pytest>=8.3
+  - python-calamine>=0.4
   - pyyaml>=6.0
   - ruff>=0.12
-  - scikit-learn>=1.8
+  - scikit-learn>=1.9
   - scipy>=1.15
   - statsmodels>=0.14.4
   - tqdm>=4.66
   - typer>=0.16
   - pip
   - pip:
+      - clevercsv>=0.8.3
       - playwright>=1.48
+      - py-landlock>=0.1.1; sys_platform == 'linux'
+      - pyseccomp>=0.1.2; sys_platform == 'linux'
       - -e .

@@ -29,6 +29,10 @@ from .evaluation.true_error import true_error as true_error
 from .evaluation.voting import fit_voting as fit_voting
 from .figures.style import show as show
 from .figures.style import use_style as use_style
+from .grading.expectations import expect as expect
+from .grading.expectations import personal_seed as personal_seed
+from .grading.forbidding import without as without
+from .grading.selfcheck import ExerciseSet as ExerciseSet
 from .models.bayes import bayes_rule as bayes_rule
 from .models.collinearity import CollinearityError as CollinearityError
 from .models.custom import fit_rule as fit_rule

@@ -11,6 +11,11 @@ from coursekit.course.start import copy_course, open_lab
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 
+MasterPath = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, help="The master notebook.")
+]
+OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")]
+
 
 @app.callback()
 def main() -> None:
@@ -44,11 +49,21 @@ def start(
 
 
 @app.command()
+def release(master: MasterPath, output: OutputFolder) -> None:
+    """Write the student copy of a master notebook, with the files that it needs."""
+    from coursekit.grading.release import release
+
+    with plain_errors():
+        for path in release(master, output):
+            typer.echo(f"Wrote {path}")
+
+
+@app.command()
 def build(
     notebooks: Annotated[list[Path] | None, typer.Argument(help="Only these.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Compare, and change nothing.")] = False,
 ) -> None:
-    """Refresh the outputs of the lectures in a checkout."""
+    """Refresh the outputs of the notebooks, and exercises/, in a checkout."""
     from coursekit.course.build import build
 
     failed = False

@@ -25,7 +25,11 @@ def files(folder):
 
 
 def course_files():
-    found = [*ROOT.glob("notebooks/[!.]*"), *ROOT.glob("exercises/[!.]*"), ROOT / "welcome.ipynb"]
+    found = [
+        *ROOT.glob("notebooks/[!.]*"),
+        *ROOT.glob("exercises/**/[!.]*.*"),
+        ROOT / "welcome.ipynb",
+    ]
     return {path.relative_to(ROOT).as_posix() for path in found}
 
 

@@ -3,6 +3,7 @@
 import base64
 import copy
 import os
+import subprocess
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 from PIL import Image, ImageChops, ImageFilter
+
+from coursekit.paths import write_whole
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -30,10 +33,8 @@ def read(path: Path) -> NotebookNode:
 
 
 def write(notebook: NotebookNode, path: Path) -> None:
-    """Save a notebook in one step, so that an interruption leaves the old file whole."""
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
-    draft.replace(path)
+    """Save a notebook."""
+    write_whole(path, nbformat.writes(notebook) + "\n")
 
 
 def execute(notebook: NotebookNode) -> NotebookNode:
@@ -46,7 +47,8 @@ def execute(notebook: NotebookNode) -> NotebookNode:
     )
     with TemporaryDirectory() as scratch:
         # Whether a progress bar appears depends on the machine's speed.
-        client.execute(cwd=scratch, env={**os.environ, "TQDM_DISABLE": "1"}, cleanup_kc=True)
+        environment = {**os.environ, "TQDM_DISABLE": "1"}
+        client.execute(cwd=scratch, env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True)
     return normalised(notebook)
 
 

@@ -5,14 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-WELCOME = "welcome.ipynb"
+from coursekit.paths import WELCOME, material
+
 FOLDERS = ("notebooks", "exercises")
-
-
-def material() -> Path:
-    """The folder that holds the lectures: inside an installed wheel, or the checkout."""
-    packed = Path(__file__).with_name("material")
-    return packed if packed.is_dir() else Path(__file__).parents[2]
 
 
 def copy_course(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -1,0 +1,1 @@
+"""Master notebooks: student copies, checks in the notebook, and grading a class."""

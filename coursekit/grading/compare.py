@@ -1,0 +1,124 @@
+"""Whether an answer is right in whatever form it is given, and if not, which mistake it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+UP_TO = (None, "scale", "positive scale")
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How close is close enough. `up_to` frees the length of a direction, and perhaps its sign."""
+
+    rtol: float = 1e-6
+    atol: float = 0.0
+    up_to: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.up_to not in UP_TO:
+            raise ValueError(f"up_to must be one of {UP_TO}, but is {self.up_to!r}.")
+
+
+def unanswered(value: Any) -> bool:
+    """Whether a value is still the `...` of a stub."""
+    parts = value.values() if isinstance(value, dict) else value
+    return value is ... or (isinstance(value, tuple | list | dict) and any(p is ... for p in parts))
+
+
+def matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
+    """Whether `got` says the same as `right`, in which `...` stands for anything.
+
+    The type of `right` decides how: a tuple part by part, a dict by key, a set in any order,
+    text without regard to case, and numbers within the tolerance.
+    """
+    try:
+        return _matches(got, right, tolerance)
+    except (TypeError, ValueError, KeyError, OverflowError):
+        return False
+
+
+def _matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
+    if right is ... or right is None or got is None:
+        return right is ... or got is right
+    if isinstance(right, set | frozenset):
+        items = (
+            got.replace(",", " ").split()
+            if isinstance(got, str)
+            else np.ravel(list(got) if np.iterable(got) else got)
+        )
+        return set(map(_word, items)) == set(map(_word, right))
+    if isinstance(right, dict):
+        got = dict(got)
+        return got.keys() == right.keys() and all(
+            _matches(got[k], v, tolerance) for k, v in right.items()
+        )
+    if isinstance(right, tuple):
+        parts = list(got.values() if isinstance(got, dict) else got)
+        return all(_matches(a, b, tolerance) for a, b in zip(parts, right, strict=True))
+    if isinstance(got, dict):
+        got = pd.Series(got)
+    if isinstance(got, pd.Series | pd.DataFrame) and type(got) is type(right):
+        for axis, (ours, theirs) in enumerate(zip(got.axes, right.axes, strict=True)):
+            if ours.is_unique and set(ours) == set(theirs) and theirs.inferred_type == "string":
+                got = got.reindex(theirs, axis=axis)
+    a, b = np.squeeze(np.asarray(got)), np.squeeze(np.asarray(right))
+    if a.shape != b.shape:
+        return False
+    if b.dtype.kind not in "biuf":
+        return list(map(_word, a.ravel())) == list(map(_word, b.ravel()))
+    if a.dtype.kind not in "biufO":
+        return False
+    return _close(a.astype(float), b.astype(float), tolerance, whole=b.dtype.kind != "f")
+
+
+def _word(value: Any) -> Any:
+    return value.strip(" ().\n").casefold() if isinstance(value, str) else value
+
+
+def _close(a: np.ndarray, b: np.ndarray, tolerance: Tolerance, whole: bool) -> bool:
+    with np.errstate(all="ignore"):
+        if tolerance.up_to and b.size > 1:
+            a, b = a / np.linalg.norm(a), b / np.linalg.norm(b)
+            a = a * np.sign(np.vdot(a, b)) if tolerance.up_to == "scale" else a
+            return bool(np.linalg.norm(a - b) <= tolerance.rtol + tolerance.atol)
+        # An entry that should be zero may hold rounding noise, in proportion to its neighbours.
+        largest = np.abs(b[np.isfinite(b)]).max(initial=0)
+        noise = 1e-9 * (largest if largest > 1e-13 or (b.size == 1 and largest) else 1)
+        rtol = 1e-12 if whole else tolerance.rtol  # a count is exact
+        return bool(
+            np.isclose(a, b, rtol, max(tolerance.atol, min(noise, 1e-6)), equal_nan=True).all()
+        )
+
+
+def general_advice(got: Any, right: Any, tolerance: Tolerance) -> str | None:
+    """What is wrong with an answer, if it is a slip that could happen in any task."""
+    if got is None:
+        return "The result is None. Is a `return` missing?"
+    try:
+        b = np.asarray(right, dtype=float)
+    except (TypeError, ValueError):
+        return None
+    try:
+        a = np.asarray(got, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        return f"Numbers are needed here, not this {type(got).__name__}."
+    if a.squeeze().shape != b.squeeze().shape:
+        return f"The result has shape {a.shape}, but {b.shape or 'a single number'} is needed."
+    if np.isfinite(b).all() and not np.isfinite(a).all():
+        return "The result holds NaN or infinity. Look for an overflow, a log of 0 or 0/0."
+    if matches(a / 100, b, tolerance):
+        return "This is a percentage. Give the share, between 0 and 1."
+    if matches(-a, b, tolerance):
+        return "The sign is reversed."
+    if np.asarray(right).dtype.kind == "f" and matches(a, b, Tolerance(0.01)):
+        return "This is close, but not close enough. Was something rounded on the way?"
+    return None
+
+
+def recognise(got: Any, mistakes: Mapping[str, Any], tolerance: Tolerance) -> str | None:
+    """The message of the first mistake whose value is the answer."""
+    return next((text for text, wrong in mistakes.items() if matches(got, wrong, tolerance)), None)

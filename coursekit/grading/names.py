@@ -1,0 +1,113 @@
+"""Which names a cell defines, changes and reads, found without running it."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "seed", "sort", "update"}
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+def parse(source: str) -> ast.Module:
+    """The syntax tree of a cell, which may hold IPython's magics."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(source)
+        except SyntaxError:
+            from IPython.core.inputtransformer2 import TransformerManager
+
+            return ast.parse(TransformerManager().transform_cell(source))
+
+
+class Names(NamedTuple):
+    """The names of a cell."""
+
+    bound: frozenset[str] = frozenset()  # assigned or defined at the top level
+    imported: frozenset[str] = frozenset()
+    changed: frozenset[str] = frozenset()  # altered in place
+    read: frozenset[str] = frozenset()
+
+
+def top_level(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that run in the notebook's own scope."""
+    yield node
+    if not isinstance(node, SCOPES + INNER):
+        for child in ast.iter_child_nodes(node):
+            yield from top_level(child)
+
+
+def _root(node: ast.AST) -> list[str]:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return [node.id] if isinstance(node, ast.Name) else []
+
+
+def names_in(tree: ast.AST) -> Names:
+    """The names of a syntax tree. `work.check("name")` counts as reading that name."""
+    bound, imported, changed = set(), set(), set()
+    for node in top_level(tree):
+        if isinstance(node, SCOPES):
+            bound.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            bound.add(node.id)
+        elif isinstance(node, ast.alias):
+            imported.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            changed.update(_root(node))
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            in_place = any(keyword.arg == "inplace" for keyword in node.keywords)
+            if in_place:
+                changed.update(_root(node.func))
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            method = node.value.func
+            if isinstance(method, ast.Attribute) and method.attr in MUTATORS:
+                changed.update(_root(method))
+    return Names(*map(frozenset, (bound, imported, changed, _read(tree))))
+
+
+def _read(node: ast.AST) -> set[str]:
+    """The global names that a node reads."""
+    match node:
+        case ast.Name(id=name, ctx=ast.Load()):
+            return {name}
+        case (
+            ast.AugAssign(target=ast.Name(id=name))
+            | ast.Call(func=ast.Attribute(attr="check"), args=[ast.Constant(value=str(name))])
+        ):
+            found = {name}
+        case _:
+            found = set()
+    found = found.union(*map(_read, ast.iter_child_nodes(node)))
+    if isinstance(node, SCOPES + INNER):
+        for inner in ast.walk(node):
+            match inner:
+                case ast.arg(arg=name) | ast.Name(id=name, ctx=ast.Store()):
+                    found.discard(name)
+        # These are evaluated outside, as in `lambda x=x: ...` and `[x for x in x]`.
+        outside = [g.iter for g in getattr(node, "generators", [])[:1]]
+        found = found.union(
+            *map(_read, outside + (node.args.defaults if hasattr(node, "args") else []))
+        )
+    return found
+
+
+def statements_of(source: str) -> list[ast.stmt]:
+    """The statements of a cell; none if it cannot be parsed."""
+    try:
+        return parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+
+@lru_cache(maxsize=512)
+def names_of(source: str) -> Names:
+    """The names of a cell; none if it cannot be parsed."""
+    try:
+        return names_in(ast.Module(statements_of(source), []))
+    except RecursionError:
+        return Names()

@@ -1,0 +1,194 @@
+"""The student's side: an IPython shell that runs cells and answers requests about their names.
+
+This process, and the server that it is forked from, never see a test or a master.
+"""
+
+import ast
+import contextlib
+import gc
+import importlib
+import io
+import json
+import os
+import signal
+import socket
+import sys
+import tempfile
+import traceback
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from coursekit.grading import confine, plain, wire
+from coursekit.grading.forbidding import Forbidden, call_without
+
+MOST_PRINTED = 100_000  # characters kept from one call
+# A statement that fails only for want of a keyboard, or through confinement, is passed over.
+HARMLESS = (EOFError, SystemExit, PermissionError, UsageError)
+
+
+class TimeUp(BaseException):
+    """Raised inside code that has run too long."""
+
+
+class Printed(io.StringIO):
+    """Keeps the start of what is printed and drops the rest."""
+
+    def write(self, text: str) -> int:
+        super().write(text[: max(MOST_PRINTED - self.tell(), 0)])
+        return len(text)
+
+
+def make_shell() -> InteractiveShell:
+    """A shell without history or a screen, which skips `!commands` and installations."""
+    shell: Any = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    shell.system = shell.getoutput = lambda *arguments, **options: []
+    for name in "matplotlib", "pip", "conda", "mamba", "uv", "load_ext", "autoreload", "config":
+        shell.magics_manager.magics["line"][name] = lambda line: None
+    shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
+    return shell
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise TimeUp after some seconds, where the system has timers."""
+    if not hasattr(signal, "setitimer"):
+        yield
+        return
+
+    def interrupt(*_: Any) -> None:
+        raise TimeUp
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+class Runner:
+    """Serves one submission."""
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell, self.functions = shell, list[Any]()
+
+    def _refer(self, function: Any) -> list[Any]:
+        self.functions.append(function)
+        return [len(self.functions) - 1, str(getattr(function, "__name__", "")), function.__doc__]
+
+    def run(self, source: str, number: int) -> None:
+        """Run a cell, as far as its first real error."""
+        name, code = f"<cell {number}>", self.shell.transform_cell(source)
+        for statement in ast.parse(code, name).body:
+            with contextlib.suppress(*HARMLESS):
+                exec(compile(ast.Module([statement], []), name, "exec"), self.shell.user_ns)
+
+    def get(self, name: str) -> Any:
+        """The value of a name."""
+        if name not in self.shell.user_ns:
+            raise NameError(name=name)
+        return plain.encode(self.shell.user_ns[name], self._refer)
+
+    def call(self, target: int | str, given: Any, forbid: list[str]) -> Any:
+        """A function's result, and its arguments if it changed them."""
+        function = self.functions[target] if isinstance(target, int) else self.shell.user_ns[target]
+        args, kwargs = plain.decode(given)
+        before = plain.encode([args, kwargs])
+        result = plain.encode(call_without(forbid, function, args, kwargs), self._refer)
+        after = plain.encode([args, kwargs])
+        return result, None if json.dumps(after) == json.dumps(before) else after
+
+    def answer(self, verb: str, arguments: list[Any], seconds: float) -> dict[str, Any]:
+        """Carry out one request, and describe what went wrong if it fails."""
+        sys.stdout, sys.stderr, sys.stdin = (printed := Printed()), Printed(), io.StringIO()
+        try:
+            with time_limit(seconds):
+                reply = {"value": getattr(self, verb)(*arguments)}
+        except BaseException as problem:
+            frames = traceback.walk_tb(problem.__traceback__)
+            places = [[frame.f_code.co_filename, line] for frame, line in frames]
+            if isinstance(problem, SyntaxError):
+                places.append([problem.filename, problem.lineno])
+            own = [place for place in places if str(place[0]).startswith("<cell ")]
+            reply = {
+                "error": [[kind.__module__, kind.__name__] for kind in type(problem).__mro__],
+                "message": problem.name if isinstance(problem, Forbidden) else str(problem)[:1000],
+                "place": own[-1] if own else None,
+            }
+        return reply | {"printed": "" if printed.closed else printed.getvalue()}
+
+
+def serve(shell: InteractiveShell, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    """Take on the limits that the first message states, then answer requests."""
+    setup = wire.receive(incoming)
+    scratch = Path(setup["scratch"])
+    os.chdir(scratch)
+    os.environ.update(HOME=str(scratch), TMPDIR=str(scratch), TEMP=str(scratch))
+    tempfile.tempdir = None
+    sys.path.insert(0, str(scratch))
+    warnings.simplefilter("ignore")
+    if sys.platform == "linux":
+        import resource
+
+        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        sizes = {"AS": in_use + setup["memory"], "FSIZE": setup["file_size"], "CORE": 0}
+        for name, size in sizes.items():
+            resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (size, size))
+    if setup["readable"] is not None:
+        confine.confine(scratch, list(map(Path, setup["readable"])))
+    wire.send(outgoing, "ready")
+    runner = Runner(shell)
+    while True:
+        reply = runner.answer(*wire.receive(incoming))
+        try:
+            wire.send(outgoing, reply)
+        except (OverflowError, MemoryError, ValueError):
+            wire.send(outgoing, {"error": [["builtins", "MemoryError"]]})
+
+
+def fork_server(control: socket.socket, modules: list[str]) -> None:
+    """Import the libraries once, then fork a process for each socket that arrives."""
+    for name in modules:
+        with contextlib.suppress(Exception):
+            module = importlib.import_module(name)
+            for part in getattr(module, "__all__", ()) if name == "coursekit" else ():
+                getattr(module, part)
+    shell = make_shell()
+    confine.why_unavailable()  # loads its libraries while they can still be read
+    gc.freeze()  # so that a child's collector does not copy every page
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        if (pid := os.fork()) == 0:
+            try:
+                control.close()
+                os.setsid()
+                channel = socket.socket(fileno=descriptors[0])
+                serve(shell, channel.makefile("rb"), channel.makefile("wb"))
+            finally:
+                os._exit(0)
+        os.close(descriptors[0])
+        with contextlib.suppress(OSError):
+            control.sendall(b"x")
+            control.recv(1)  # the grader is done, or gone
+        for end in os.kill, os.killpg:
+            with contextlib.suppress(OSError):
+                end(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        with contextlib.suppress(OSError):
+            control.sendall(b"x")
+
+
+def main(control: int | None, modules: list[str]) -> None:
+    """Be a fork server or, where there is no fork, serve one submission over the standard pipes."""
+    if control is not None:
+        fork_server(socket.socket(fileno=control), modules)
+        return
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for descriptor in 0, 1:
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    serve(make_shell(), incoming, outgoing)

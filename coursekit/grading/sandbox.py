@@ -1,0 +1,183 @@
+"""Starting and ending students' processes, and talking to them within a time limit."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from coursekit.grading import confine, wire
+
+GRACE = 2.0  # seconds after which code that ignores its time limit is ended by force
+ALWAYS = ["numpy.random", "pandas", "scipy.special", "scipy.optimize"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one submission may use."""
+
+    cell_seconds: float = 20
+    total_seconds: float = 600
+    memory_mb: int = 2048
+    file_mb: int = 100
+    confined: bool = True
+
+
+class Broken(BaseException):
+    """The sandbox itself has failed. No test may take this for a wrong answer."""
+
+
+class Lost(Exception):
+    """The process is gone: it crashed, or was ended for running too long."""
+
+    def __init__(self, timed_out: bool) -> None:
+        self.timed_out = timed_out
+
+
+@dataclass(frozen=True)
+class Process:
+    """One running student process."""
+
+    incoming: IO[bytes]
+    outgoing: IO[bytes]
+    kill: Callable[[], None]
+
+    def ask(self, message: Any, seconds: float) -> Any:
+        """Send a request and wait for the reply."""
+        late = threading.Event()
+
+        def give_up() -> None:
+            late.set()
+            self.kill()
+
+        watchdog = threading.Timer(seconds + GRACE, give_up)
+        watchdog.start()
+        try:
+            wire.send(self.outgoing, message)
+            return wire.receive(self.incoming)
+        except (EOFError, OSError):
+            raise Lost(late.is_set()) from None
+        finally:
+            watchdog.cancel()
+
+
+class Sandbox:
+    """Makes student processes, one at a time. They inherit nothing from the grader."""
+
+    def __init__(self, modules: list[str], limits: Limits) -> None:
+        self.limits, self._home = limits, tempfile.TemporaryDirectory(prefix="coursekit-")
+        self._readable = list(map(str, confine.readable())) if limits.confined else None
+        self._server: subprocess.Popen[bytes] | None = None
+        if hasattr(os, "fork"):
+            self._control, theirs = socket.socketpair()
+            with theirs:
+                nowhere = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+                arguments = theirs.fileno(), ALWAYS + modules
+                self._server = self._python(arguments, pass_fds=[theirs.fileno()], **nowhere)
+
+    def _python(self, arguments: Any, **options: Any) -> "subprocess.Popen[bytes]":
+        import matplotlib
+
+        environment = {
+            name: "1"
+            for name in (
+                "OMP_NUM_THREADS",
+                "OPENBLAS_NUM_THREADS",
+                "MKL_NUM_THREADS",
+                "TQDM_DISABLE",
+                "PYTHONUTF8",
+                "PYTHONDONTWRITEBYTECODE",
+            )
+        }
+        environment |= {name: self._home.name for name in ("HOME", "USERPROFILE", "IPYTHONDIR")}
+        # The font cache takes seconds to rebuild, and is read before the process is confined.
+        environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": matplotlib.get_cachedir()}
+        environment |= {"JOBLIB_MULTIPROCESSING": "0", "PYTHONHASHSEED": "0"}
+        needed = (
+            "SYSTEMROOT",
+            "OPENBLAS_CORETYPE",
+            "LD_LIBRARY_PATH",
+        )  # to start, and to compute alike
+        environment |= {name: os.environ[name] for name in needed if name in os.environ}
+        environment["PATH"] = os.defpath
+        paths = [entry for entry in sys.path if os.path.isabs(entry) and entry != os.getcwd()]
+        paths.append(str(Path(__file__).parents[2]))
+        code = f"import sys; sys.path[:] = {paths!r}; from coursekit.grading.runner import main"
+        return subprocess.Popen(
+            [sys.executable, "-c", f"{code}; main(*{arguments!r})"],
+            cwd=self._home.name,
+            env=environment,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            **options,
+        )
+
+    @contextlib.contextmanager
+    def process(self, scratch: Path) -> Iterator[Process]:
+        """A fresh process at work in `scratch`; it ends, with all that it started, on leaving."""
+        with self._forked() if self._server else self._spawned() as process:
+            sizes = {
+                "memory": self.limits.memory_mb * 2**20,
+                "file_size": self.limits.file_mb * 2**20,
+            }
+            try:
+                process.ask({"scratch": str(scratch), "readable": self._readable, **sizes}, 120)
+            except Lost:
+                raise Broken from None
+            yield process
+
+    @contextlib.contextmanager
+    def _forked(self) -> Iterator[Process]:
+        ours, theirs = socket.socketpair()
+        try:
+            with theirs:
+                socket.send_fds(self._control, [b"x"], [theirs.fileno()])
+            if not self._control.recv(1):
+                raise Broken
+        except OSError:
+            raise Broken from None
+        outgoing = ours.makefile("wb")
+        try:
+            # Hanging up wakes the reader; the server ends the process on leaving.
+            yield Process(ours.makefile("rb"), outgoing, lambda: ours.shutdown(socket.SHUT_RDWR))
+        finally:
+            self._control.sendall(b"x")
+            self._control.recv(1)
+            with ours, contextlib.suppress(OSError):
+                outgoing.close()
+
+    @contextlib.contextmanager
+    def _spawned(self) -> Iterator[Process]:
+        child = self._python((None, []), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert child.stdin and child.stdout
+
+        def kill() -> None:
+            with contextlib.suppress(OSError):
+                if sys.platform == "win32":
+                    subprocess.run(
+                        ["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True
+                    )
+                else:
+                    os.killpg(child.pid, signal.SIGKILL)
+
+        try:
+            yield Process(child.stdout, child.stdin, kill)
+        finally:
+            kill()
+            with contextlib.suppress(OSError), child:
+                pass
+
+    def close(self) -> None:
+        """End the server."""
+        if self._server:
+            self._control.close()
+            self._server.kill()
+            self._server.wait()
+        self._home.cleanup()
