@@ -1,0 +1,60 @@
+"""ROC curves and calibration curves."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from coursekit.common import Array
+from coursekit.evaluation.calibration import Calibration
+from coursekit.evaluation.roc import Cutoff, RocCurve, roc_curve
+from coursekit.figures.style import GREY, INK
+
+
+def _unit_square(ax: Axes, diagonal: str, across: str, up: str) -> None:
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1.5, label=diagonal)
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xlabel=across, ylabel=up, aspect="equal")
+
+
+def roc_axes(ax: Axes) -> None:
+    """Prepare the axes for ROC curves: the unit square, its labels and the diagonal of chance."""
+    _unit_square(ax, "chance", "false positive rate", "true positive rate")
+
+
+def draw_roc(ax: Axes, curve: RocCurve, **style: Any) -> None:
+    """Draw a ROC curve on axes that `roc_axes` has prepared."""
+    ax.plot(curve.false_positive_rate, curve.true_positive_rate, **{"color": INK, **style})
+
+
+def draw_touch(ax: Axes, point: Cutoff, slope: float, **style: Any) -> None:
+    """Mark a point of a ROC curve, with the line of equal cost through it."""
+    across = np.array([-1, 0, 1])
+    x, y = point.false_positive_rate + across, point.true_positive_rate + slope * across
+    ax.plot(x, y, **{"linewidth": 1.5, "markersize": 9, "markevery": [1], **style})
+
+
+def draw_games(ax: Axes, y: Array, score: Array) -> None:
+    """The ROC curve of a few rows, over a grid that says of each pair whether the event wins."""
+    events, others = (np.sort(score[y == label])[::-1] for label in (1, 0))
+    up, across = ((np.arange(len(rows)) + 0.5) / len(rows) for rows in (events, others))
+    curve = roc_curve(y, score)
+    ax.fill_between(curve.false_positive_rate, curve.true_positive_rate, color=GREY, alpha=0.25)
+    draw_roc(ax, curve, linewidth=3, clip_on=False)
+    for (i, j), sign in np.ndenumerate(np.sign(events[:, None] - others)):
+        clear = {"facecolor": "white", "edgecolor": "none", "pad": 2} if sign == 0 else None
+        x, height = float(across[j]), float(up[i])
+        ax.text(x, height, "0½1"[int(sign) + 1], ha="center", va="center", bbox=clear)
+    ax.hlines(np.linspace(0, 1, len(events) + 1), 0, 1, color=GREY, linewidth=0.8)
+    ax.vlines(np.linspace(0, 1, len(others) + 1), 0, 1, color=GREY, linewidth=0.8)
+    ax.set_xticks(across, map(str, others))
+    ax.set_yticks(up, map(str, events))
+    ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    ax.set(xlabel="score of the non-event", ylabel="score of the event")
+
+
+def draw_calibration(ax: Axes, calibration: Calibration) -> None:
+    """Draw each group's share of events, with its 95% interval, against its mean prediction."""
+    _unit_square(ax, "perfect calibration", "predicted probability", "observed share of events")
+    table = calibration.table
+    ax.vlines(table["predicted"], table["lower"], table["upper"], color=INK, linewidth=1.2)
+    ax.plot(table["predicted"], table["observed"], "o", color=INK, label="group, with 95% interval")
