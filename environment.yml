@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.18
-  - charset-normalizer>=3.4
+  - chardet>=7.4
   - distributed>=2024.8
   - formulaic>=1.2
   - hatchling>=1.27

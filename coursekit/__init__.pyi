@@ -8,6 +8,7 @@ from .data.cardiac import cardiac_population as cardiac_population
 from .data.groups import GroupPopulation as GroupPopulation
 from .data.populations import GaussianPopulation as GaussianPopulation
 from .data.populations import LogisticPopulation as LogisticPopulation
+from .data.tables import read_table as read_table
 from .evaluation.calibration import brier_score as brier_score
 from .evaluation.calibration import calibration as calibration
 from .evaluation.error_rates import apparent_error as apparent_error

@@ -59,6 +59,35 @@ def release(master: MasterPath, output: OutputFolder) -> None:
 
 
 @app.command()
+def grade(
+    master: MasterPath,
+    submissions: Annotated[Path, typer.Argument(exists=True, help="A folder or a zip file.")],
+    output: OutputFolder,
+    gradebook: Annotated[
+        Path | None, typer.Option(exists=True, help="A Canvas or Moodle export to fill in.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="Which of its columns to fill.")] = None,
+    cell_seconds: Annotated[float, typer.Option(min=0.1, help="For one cell or call.")] = 20,
+    total_seconds: Annotated[float, typer.Option(min=0.1, help="For one submission.")] = 600,
+    memory_mb: Annotated[int, typer.Option(min=64, help="For one submission.")] = 2048,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="One for each core unless given.")
+    ] = None,
+    unconfined: Annotated[
+        bool, typer.Option("--unconfined", help="Run students' code with all your rights.")
+    ] = False,
+) -> None:
+    """Grade a class. Run it again to resume, or to take in the marks of written answers."""
+    from coursekit.grading.batch import grade_class
+    from coursekit.grading.sandbox import Limits
+
+    limits = Limits(cell_seconds, total_seconds, memory_mb, confined=not unconfined)
+    with plain_errors():
+        for line in grade_class(master, submissions, output, limits, gradebook, column, workers):
+            typer.echo(line)
+
+
+@app.command()
 def build(
     notebooks: Annotated[list[Path] | None, typer.Argument(help="Only these.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Compare, and change nothing.")] = False,

@@ -214,6 +214,8 @@ def search_subsets(
     cv, repeats
         The number of stratified folds, which all subsets share, or the fold of each row used.
         None ranks by training AUC. There are never more folds than rows in the smaller class.
+        Folds are dealt by the rows' values, so that their order does not matter; to compare
+        searches over different columns, pass one's `.folds` to the other.
     costs, budget
         The cost of each feature, by name or in order, and the most that a subset may cost.
     limit

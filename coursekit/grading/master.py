@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -125,20 +126,12 @@ class Master:
     @cached_property
     def files(self) -> list[str]:
         """The files beside the master that the student copy names or imports. They go with it."""
-        text, folder = "\n".join(cell.released for cell in self.cells), self.path.parent.resolve()
-        quoted = [match[1] for match in re.findall(r"""(["'`])([^"'`\n]{1,200})\1""", text)]
-        words = {word.rstrip(".") for word in [*re.findall(r"[\w./-]{1,200}", text), *quoted]}
-        named = {word for word in words if "." in word[1:]}
-        named |= {f"{module}.py" for module in re.findall(r"^\s*(?:from|import) (\w+)", text, re.M)}
-        places = [folder, *(folder / word for word in quoted if word and (folder / word).is_dir())]
-        found = {
-            (place / name).resolve()
-            for place in places
-            for name in named
-            if (place / name).is_file()
-        }
-        inside = (path.relative_to(folder) for path in found if path.is_relative_to(folder))
-        return sorted(path.as_posix() for path in inside if path.suffix.lower() != ".ipynb")
+        return _files_named("\n".join(cell.released for cell in self.cells), self.path.parent)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """Those, and the files that only the solutions or the hidden tests name."""
+        return _files_named("\n".join(cell.source for cell in self.cells), self.path.parent)
 
     def student_copy(self) -> dict[str, Any]:
         """The notebook for students. It is built from scratch, so that nothing else comes along."""
@@ -172,6 +165,17 @@ class Master:
         language = {"name": "python", "pygments_lexer": "ipython3"}
         metadata = {"coursekit": stamp, "kernelspec": kernel, "language_info": language}
         return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def _files_named(text: str, folder: Path) -> list[str]:
+    quoted = [match[1] for match in re.findall(r"""(["'`])([^"'`\n]{1,200})\1""", text)]
+    words = {word.rstrip(".") for word in [*re.findall(r"[\w./-]{1,200}", text), *quoted]}
+    named = {word for word in words if "." in word[1:]}
+    named |= {f"{module}.py" for module in re.findall(r"^\s*(?:from|import) (\w+)", text, re.M)}
+    places = [folder, *(folder / word for word in quoted if os.path.isdir(folder / word))]
+    paths = (Path(os.path.normpath(place / name)) for place in places for name in named)
+    found = {path for path in paths if path.is_relative_to(folder) and os.path.isfile(path)}
+    return sorted(p.relative_to(folder).as_posix() for p in found if p.suffix.lower() != ".ipynb")
 
 
 def read_master(path: Path) -> Master:

@@ -124,7 +124,7 @@ def smallest_n(
     excess_error: float | None = None,
     power: float | None = None,
     feature: Any = None,
-    assurance: float = 0.8,
+    assurance: float | None = None,
     procedure: SearchAndVote | None = None,
     alpha: float = 0.05,
     studies: int | None = None,
@@ -132,7 +132,7 @@ def smallest_n(
     replicates: int = 39,
     rng: Seed = 0,
 ) -> Answer:
-    """The smallest n at which a share `assurance` of simulated studies meet every target given.
+    """The smallest n at which a share `assurance` (0.8) of simulated studies meet every target.
 
     The targets are the measures of `simulate_studies`. Alternatively give `power` and `feature`;
     the power is then itself the assurance.
@@ -161,9 +161,12 @@ def smallest_n(
     if bool(limits) == (power is not None) or (power is None) != (feature is None):
         raise ValueError(f"Give either power= and feature=, or some of {', '.join(WORDS)}.")
     if power is not None:
+        if assurance is not None:
+            raise ValueError("Power is already the share of studies that succeed; drop assurance=.")
         quantiles(alpha, assurance := power)
         if isinstance(population, PilotPopulation):
             population = population.for_testing(tested_columns(population, feature))
+    assurance = 0.8 if assurance is None else assurance
     check_share("assurance", assurance)
     studies = (40 if procedure else 400) if studies is None else studies
     largest = (2000 if procedure else 100_000) if largest is None else largest

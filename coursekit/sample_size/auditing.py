@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from coursekit.common import Seed, check_count
+from coursekit.common import Array, Seed, check_count
 from coursekit.data.design import make_design
 from coursekit.parallel import seeds
 from coursekit.report import Report
 from coursekit.sample_size import formulas, power, prediction, resampling
 from coursekit.sample_size.answer import Answer
-from coursekit.sample_size.pilot import fit_population
+from coursekit.sample_size.pilot import PilotPopulation, fit_population
 from coursekit.sample_size.studies import MOST_ROWS, PairJudge, SearchAndVote, Simulator
 
 ROWS_PER_SIZE = 4_000_000  # very large studies vary little, so fewer of them are simulated
@@ -26,24 +26,14 @@ def all_methods(
     """Each method's answer from pilot data, at its usual settings, by the method's name.
 
     The model has all the features. The methods that test or estimate one thing take `feature`;
-    the confidence interval is for its mean, to a tenth of its standard deviation. Hsieh's and
-    Demidenko's formulas are left out when it is a factor with more than two levels.
+    the confidence interval is for its mean, to a tenth of its standard deviation. Demidenko's
+    formula is left out for a feature with two values, and Hsieh's too for a larger factor.
     """
     design, population = make_design(X, y, event), fit_population(X, y, event=event)
     tested = power.tested_columns(design.encoder, feature)
     k, prevalence, seed = len(design.columns), float(design.y.mean()), seeds(rng, 1)[0]
     focused = population.for_testing(tested)
-    answers = []
-    if tested.sum() == 1:
-        x, others = design.X[:, tested][:, 0], design.X[:, ~tested]
-        slope, sd = float(focused.coef[1:][tested][0]), float(x.std(ddof=1))
-        base = float(focused.truth(design.X).mean())
-        answers.append(formulas.mean_confidence_interval(sd, sd / 10))
-        centred = (others - others.mean(axis=0)) / others.std(axis=0)
-        explained = np.var(centred @ np.linalg.lstsq(centred, x - x.mean())[0]) / x.var()
-        rates = np.clip(expit([base, base + slope * sd]), 1e-9, 1 - 1e-9)
-        answers.append(formulas.hsieh_continuous(rates[0], slope * sd, r_squared=float(explained)))
-        answers.append(formulas.demidenko_wald(*rates))
+    answers = _one_column(focused, tested) if tested.sum() == 1 else []
     answers.append(power.added_feature(X, y, feature, event=event))
     answers.append(power.likelihood_ratio(focused, feature))
     answers.append(formulas.events_per_variable(k, prevalence))
@@ -68,6 +58,26 @@ def all_methods(
     distance, divergence = resampling.stability_curves(design, rng=seed)
     answers += [distance.read(resampling.DISTANCE), divergence.read(resampling.EPSILON)]
     return {answer.method: answer for answer in answers}
+
+
+def _one_column(population: PilotPopulation, tested: Array) -> list[Answer]:
+    """The formulas that are about a single column."""
+    X, slope = population.design.X, float(population.coef[1:][tested][0])
+    x, others = X[:, tested][:, 0], X[:, ~tested]
+    sd, base = float(x.std(ddof=1)), float(population.truth(X).mean())
+
+    def rates(*values: float) -> Array:
+        return np.clip(expit(base + slope * (np.array(values) - x.mean())), 1e-9, 1 - 1e-9)
+
+    answers = [formulas.mean_confidence_interval(sd, sd / 10)]
+    if len(np.unique(x)) == 2:
+        low, high = rates(x.min(), x.max())
+        return [*answers, formulas.hsieh_binary(low, high, float((x == x.max()).mean()))]
+    centred = (others - others.mean(axis=0)) / others.std(axis=0)
+    explained = np.var(centred @ np.linalg.lstsq(centred, x - x.mean())[0]) / x.var()
+    at_mean, above = rates(x.mean(), x.mean() + sd)
+    hsieh = formulas.hsieh_continuous(at_mean, slope * sd, r_squared=float(explained))
+    return [*answers, hsieh, formulas.demidenko_wald(at_mean, above)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.common import Array, check_positive
-from coursekit.sample_size.answer import Answer
+from coursekit.sample_size.answer import Answer, round_up
 
 
 def settles(sizes: Array, excess: Array) -> float | None:
@@ -21,7 +21,7 @@ def settles(sizes: Array, excess: Array) -> float | None:
 
 
 def _size(n: float | None) -> str:
-    return "not reached" if n is None else f"{np.ceil(n):,.0f}"
+    return "not reached" if n is None else f"{round_up(n):,}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,42 +31,47 @@ class Curve:
     method: str
     question: str  # with {} for the threshold
     assumes: str
-    table: pd.DataFrame  # index m; columns value, std_err, control, and the method's own
+    table: pd.DataFrame  # index m; value, std_err, control, control_std_err, and others
     rises: bool  # whether the criterion must come up to its threshold, or down to it
     notes: tuple[str, ...]
-    informative: Array | None = None  # the sizes at which it may count as met
+    informative: Array | None = None  # (2, sizes): where it, and its control, may count as met
     coefficients: int | None = None  # p, where p / (2ε) predicts the answer
 
     def read(self, threshold: float) -> "Criterion":
         """The answer at one threshold."""
         check_positive("The threshold", threshold)
         m, sign = self.table.index.to_numpy(), -1 if self.rises else 1
-        value, std_err, control = self.table[["value", "std_err", "control"]].to_numpy().T
 
-        def crossing(curve: Array) -> float | None:
-            return settles(m, sign * (curve - threshold))
+        def crossings(column: str, error: str, row: int) -> list[float | None]:
+            """Where a curve settles, and where the two edges of its 95% band do."""
+            excess, reach = sign * (self.table[column] - threshold), 1.96 * self.table[error]
+            found = [settles(m, (excess + side * reach).to_numpy()) for side in (0, -1, 1)]
+            floor = m[0] if self.informative is None else settles(m, 1.0 - self.informative[row])
+            return [None if floor is None or n is None else max(n, floor) for n in found]
 
-        sizes = [crossing(value + sign * width * std_err) for width in (0, -1.96, 1.96)]
-        notes = []
-        if self.informative is not None:
-            floor = settles(m, 1.0 - self.informative)
-            sizes = [None if floor is None or n is None else max(n, floor) for n in sizes]
-            if floor is None:
-                notes.append("The test AUC is not clearly above 0.5, so the ratio means nothing.")
-        n, low, high = sizes
+        real, shuffled = (
+            crossings("value", "std_err", 0),
+            crossings("control", "control_std_err", 1),
+        )
+        n, notes = real[0], []
+        if self.informative is not None and not self.informative[0, -1]:
+            notes.append("The test AUC is not clearly above 0.5, so the ratio means nothing.")
         if n is None:
-            notes.append(f"At the largest size tried, m = {m[-1]:,}, it is {value[-1]:.4g}.")
+            last = self.table["value"].iloc[-1]
+            notes.append(f"At the largest size tried, m = {m[-1]:,}, it is {last:.4g}.")
         elif n == m[0]:
             notes.append("It holds at the smallest size tried, and may hold below that.")
         else:
-            notes.append(f"Monte Carlo interval (95%): {_size(low)} to {_size(high)}.")
-        sizes = [None if n is None else int(np.ceil(n)) for n in (low, high, crossing(control))]
+            notes.append(f"Monte Carlo interval (95%): {_size(real[1])} to {_size(real[2])}.")
+        band = f" ({_size(shuffled[1])} to {_size(shuffled[2])})" if shuffled[0] else ""
+        notes.append(f"With shuffled labels the same method gives: {_size(shuffled[0])}{band}.")
+        sizes = [None if size is None else round_up(size) for size in real + shuffled]
         details: dict[str, object] = {
             "threshold": threshold,
-            "interval": tuple(sizes[:2]),
-            "control_n": sizes[2],
+            "interval": tuple(sizes[1:3]),
+            "control_n": sizes[3],
+            "control_interval": tuple(sizes[4:]),
         }
-        notes.append(f"With shuffled labels the same threshold gives: {_size(sizes[2])}.")
         if self.coefficients is not None:
             details["rule_of_thumb"] = thumb = self.coefficients / (2 * threshold)
             notes.append(f"Counting coefficients alone, p / (2ε) = {thumb:,.0f}.")

@@ -87,6 +87,8 @@ class PilotPopulation(Population, Report):
     def _parts(self) -> tuple[str, pd.DataFrame, list[str]]:
         table = pd.DataFrame({"coef": self.coef}, ["Intercept", *self.names])
         note = f"Firth's slopes were multiplied by {self.shrinkage:.3f} to remove their optimism."
+        if self.shrinkage == 1:
+            note = "These are Firth's slopes, which needed no further shrinking."
         return "Simulated population, fitted to a pilot", table, [note, *self.design.notes()]
 
 

@@ -46,18 +46,24 @@ def auc_ratio(
     check_class_sizes(design.outcome.labels[design.y.astype(int)], 4, "RS(m)")
     m = _sizes(sizes, design, int(0.7 * n + 1e-9))
     real, shuffled = _resample(_auc_draws, design, m, draws, rng)
-    (learning, test), control = real[:2].mean(axis=2), shuffled[:2].mean(axis=2)
-    ratio = test / learning
-    columns = {
-        "value": ratio,
-        "std_err": (real[1] - ratio[:, None] * real[0]).std(axis=1, ddof=1)
-        / np.sqrt(draws)
-        / learning,
-        "control": control[1] / control[0],
-        "learning_auc": learning,
-        "test_auc": test,
-        "separated": real[2].mean(axis=1),
-    }
+
+    def ratio_and_error(aucs: Array) -> tuple[Array, Array]:
+        learning, test = aucs.mean(axis=2)
+        spread = (aucs[1] - (test / learning)[:, None] * aucs[0]).std(axis=1, ddof=1)
+        return test / learning, spread / np.sqrt(draws) / learning
+
+    curves = *ratio_and_error(real[:2]), *ratio_and_error(shuffled[:2]), *real[:3].mean(axis=2)
+    names = (
+        "value",
+        "std_err",
+        "control",
+        "control_std_err",
+        "learning_auc",
+        "test_auc",
+        "separated",
+    )
+    columns = dict(zip(names, curves, strict=True))
+    test = np.array([real[1], shuffled[1]]).mean(axis=2)
     trouble = trouble_notes(int(real[2].sum()), int(real[3].sum()), real[2].size)
     return Curve(
         "AUC ratio RS(m)",
@@ -126,6 +132,7 @@ def stability_curves(
                 "value": values.mean(axis=1),
                 "std_err": values.std(axis=1, ddof=1) / np.sqrt(draws),
                 "control": control.mean(axis=1),
+                "control_std_err": control.std(axis=1, ddof=1) / np.sqrt(draws),
             },
             pd.Index(m, name="m"),
         )

@@ -1,0 +1,141 @@
+"""Grading a whole class: on all cores, keeping each result as soon as it is known."""
+
+import atexit
+import hashlib
+import json
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, astuple
+from functools import cache, partial
+from multiprocessing import get_context, parent_process
+from pathlib import Path
+
+from tqdm import tqdm
+
+from coursekit.grading import confine
+from coursekit.grading.align import Ungradable
+from coursekit.grading.gradebook import Gradebook
+from coursekit.grading.intake import Submission, find_submissions
+from coursekit.grading.judge import Judge, Mark, Result
+from coursekit.grading.marks import MarksSheet
+from coursekit.grading.master import Master, fingerprint, read_master
+from coursekit.grading.release import prove
+from coursekit.grading.reports import summary, write_reports
+from coursekit.grading.sandbox import Limits
+from coursekit.grading.scores import settle
+from coursekit.paths import write_whole
+
+
+def grade_class(
+    master_path: Path,
+    submissions: Path,
+    folder: Path,
+    limits: Limits = Limits(),  # noqa: B008
+    gradebook: Path | None = None,
+    column: str | None = None,
+    workers: int | None = None,
+) -> list[str]:
+    """Grade, write the reports into `folder`, and return some lines that say what was done."""
+    master, folder = read_master(master_path), folder.resolve()
+    if limits.confined:
+        _check_confinable([master.path, submissions, folder])
+    if folder == submissions.resolve():
+        raise ValueError("The results need a folder of their own, not that of the submissions.")
+    if gradebook is not None and gradebook.resolve() in [
+        folder / f"{name}.csv" for name in ("gradebook", "grades", "marks")
+    ]:
+        raise ValueError(f"{gradebook} would be overwritten. Rename it, or keep it elsewhere.")
+    # Whatever can be refused is refused before the long part.
+    MarksSheet(folder / "marks.csv")
+    book = None if gradebook is None else Gradebook(gradebook, master.name, column)
+    found = find_submissions(submissions, [folder, master.path, *filter(None, [gradebook])])
+
+    results = list(zip(found, _results(master, found, folder, limits, workers), strict=True))
+    sheet = MarksSheet(folder / "marks.csv")  # afresh, in case someone was marking meanwhile
+    grades = settle(master, results, sheet)
+    sheet.add(sorted((q for grade in grades for q in grade.questions), key=lambda q: q.question))
+    write_reports(master, grades, folder)
+    lines = [summary(master, grades), f"See {folder / 'class.html'} and grades.csv beside it."]
+    return lines + (book.fill(grades, master.max_score, folder / "gradebook.csv") if book else [])
+
+
+def _check_confinable(private: list[Path]) -> None:
+    if reason := confine.why_unavailable():
+        raise ValueError(
+            f"Students' code cannot be confined here: {reason}. Grade on a machine where it can, "
+            "or pass --unconfined to let that code run with all your rights."
+        )
+    for path in private:
+        if any(map(path.resolve().is_relative_to, confine.readable())):
+            raise ValueError(
+                f"{path} is inside the Python installation, which students' code can read. Move it."
+            )
+
+
+def _results(
+    master: Master, found: list[Submission], folder: Path, limits: Limits, workers: int | None
+) -> Iterator[Result]:
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    workers = min(workers or cores, len(found))
+    # A stored result stands only while everything that could change it stays the same.
+    inputs = [
+        *sorted(Path(__file__).parents[1].rglob("*.py")),
+        *(master.path.parent / f for f in master.inputs),
+    ]
+    cells = [(cell.kind, cell.source, cell.nbgrader) for cell in master.cells]
+    basis = fingerprint(cells, astuple(limits), [_digest(path.read_bytes()) for path in inputs])
+    work = partial(_result, master.path, limits, folder / ".results", basis)
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _begin_worker)
+    try:
+        yield from tqdm(pool.map(work, found), "Grading", len(found), leave=False, delay=2)
+    except BrokenProcessPool:
+        raise OSError("A grading process died. Run the command again to resume.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _begin_worker() -> None:
+    """End at once on Ctrl-C, or if the command is killed; the sandbox then ends its own."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def follow_parent() -> None:
+        parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+@cache
+def _judge(master: Path, limits: Limits) -> Judge:
+    judge = Judge(read_master(master), limits)
+    atexit.register(judge.close)
+    prove(judge)
+    return judge
+
+
+def _result(
+    master: Path, limits: Limits, store: Path, basis: str, submission: Submission
+) -> Result:
+    try:
+        notebook, files = submission.contents()
+    except Ungradable as problem:
+        return Result(str(problem))
+    digests = [_digest(notebook), *((name, _digest(content)) for name, content in files)]
+    path = store / f"{fingerprint(basis, submission.student, digests)}.json"
+    if path.exists():
+        stored = json.loads(path.read_bytes())
+        return Result(**stored | {"marks": {name: Mark(*m) for name, m in stored["marks"].items()}})
+    result = _judge(master, limits).grade(notebook, files)
+    result.marks = {name: mark._replace(detail="") for name, mark in result.marks.items()}
+    write_whole(path, json.dumps(asdict(result)))
+    return result
