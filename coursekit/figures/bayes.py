@@ -39,9 +39,9 @@ def weighted_densities(ax: Axes, x: Array, joint0: Array, joint1: Array, cutoff:
     ax.plot(x, joint0, color=CLASS_COLOURS[0], label="$\\pi_0 f_0$")
     ax.plot(x, joint1, color=CLASS_COLOURS[1], linestyle="--", label="$\\pi_1 f_1$")
     least, wrong = np.minimum(joint0, joint1), np.where(x > cutoff, joint0, joint1)
-    ax.fill_between(x, least, color=GREY, alpha=0.45, linewidth=0, label="error of every rule")
+    ax.fill_between(x, least, color=GREY, alpha=0.45, linewidth=0, label="Bayes error")
     hatched: dict[str, Any] = {"facecolor": "none", "edgecolor": INK, "hatch": "///"}
-    ax.fill_between(x, least, wrong, linewidth=0, label="avoidable error", **hatched)
+    ax.fill_between(x, least, wrong, linewidth=0, label="excess error", **hatched)
     ax.axvline(cutoff, color=INK, linewidth=1.2)
     ax.set(xlabel="simulated feature x", title=f"class 1 if x > {cutoff:.3g}")
 
