@@ -20,6 +20,7 @@ dependencies:
   - lazy-loader>=0.4
   - matplotlib-base>=3.10
   - mypy>=1.11
+  - myst-nb>=1.2
   - nbclient>=0.10
   - nbdime>=4.0
   - nbformat>=5.10
@@ -29,19 +30,24 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=10.4
+  - psutil>=6.0
   - pytest>=8.3
-  - python-calamine>=0.4
   - pyyaml>=6.0
   - ruff>=0.12
   - scikit-learn>=1.9
   - scipy>=1.15
+  - sphinx-book-theme>=1.1.3
+  - sphinx>=8.1
   - statsmodels>=0.14.4
   - tqdm>=4.66
   - typer>=0.16
   - pip
   - pip:
+      - axe-playwright-python>=0.1.5
       - clevercsv>=0.8.3
       - playwright>=1.48
       - py-landlock>=0.1.1; sys_platform == 'linux'
       - pyseccomp>=0.1.2; sys_platform == 'linux'
+      - python-calamine>=0.12
+      - sphinx-mathjax-offline>=0.0.2
       - -e .

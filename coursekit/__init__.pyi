@@ -47,3 +47,4 @@ from .models.hypotheses import wald_test as wald_test
 from .models.logistic import fit_logistic as fit_logistic
 from .models.separation import SeparationError as SeparationError
 from .models.stack import fit_stack as fit_stack
+from .planning.plan import plan as plan

@@ -1,9 +1,10 @@
 """The `coursekit` command. Each command imports its parts when it runs, to start quickly."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -85,6 +86,67 @@ def grade(
     with plain_errors():
         for line in grade_class(master, submissions, output, limits, gradebook, column, workers):
             typer.echo(line)
+
+
+def _option(help: str, **options: Any) -> Any:
+    return typer.Option(help=help, show_default=False, **options)
+
+
+@app.command()
+def plan(
+    table: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV or Excel.")],
+    outcome: Annotated[str, _option("The column of classes.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    event: Annotated[str | None, _option("The class to predict; not needed for 0/1.")] = None,
+    size: Annotated[int | None, _option("The most features in a panel; usually 3.")] = None,
+    costs: Annotated[Path | None, _option("A table of features and costs.", exists=True)] = None,
+    budget: Annotated[float | None, _option("The most that a panel may cost.")] = None,
+    exclude: Annotated[list[str] | None, _option("A column to leave out; repeatable.")] = None,
+    keep: Annotated[list[str] | None, _option("A suspect column to use; repeatable.")] = None,
+    auc_lost: Annotated[float, typer.Option(help="Target: AUC lost to the best model.")] = 0.01,
+    risk_error: Annotated[float, typer.Option(help="Target: mean error in risk.")] = 0.05,
+    assurance: Annotated[float, typer.Option(help="Share of studies that meet both.")] = 0.8,
+    seed: Annotated[int, typer.Option(help="Of the folds and simulations.")] = 0,
+    sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None,
+    encoding: Annotated[str | None, _option("Such as cp1251.")] = None,
+    separator: Annotated[str | None, _option("The character between columns.")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark: . or ,")] = None,
+    header_row: Annotated[int | None, _option("The row of column names, from 1.")] = None,
+    missing: Annotated[
+        list[str] | None, _option("An entry that means no value; repeatable.")
+    ] = None,
+    text: Annotated[list[str] | None, _option("A column to read as text; repeatable.")] = None,
+) -> None:
+    """From a pilot table, report which features to measure and how many rows to collect."""
+    from coursekit.planning.plan import plan
+
+    reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal}
+    given: dict[str, Any] = reading | {"header_row": header_row, "missing": missing, "text": text}
+    given |= {"size": size, "costs": costs, "budget": budget, "exclude": exclude, "keep": keep}
+    given |= {"auc_lost": auc_lost, "risk_error": risk_error, "assurance": assurance, "rng": seed}
+    with plain_errors():
+        if output.suffix.lower() not in (".html", ".htm"):  # so that no table is overwritten
+            raise ValueError(f"The report is a web page, so {output} must end in .html.")
+        try:
+            result = plan(
+                table, outcome, event, **{k: v for k, v in given.items() if v is not None}
+            )
+        except ValueError as problem:
+            raise ValueError(_as_options(str(problem))) from None
+        result.save(output)
+    typer.echo(f"{result.recommendation}\nWrote {output}")
+
+
+def _as_options(message: str) -> str:
+    """Spell an argument that a message names, such as missing=['x'], as its option."""
+    names = "event|sheet|encoding|separator|decimal|header_row|missing|text|costs"
+    return re.sub(
+        rf"\b({names})=(?:\[('.*?')\])?",
+        lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}",
+        message,
+    ).replace(" .", ".")
 
 
 @app.command()

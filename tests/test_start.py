@@ -84,6 +84,7 @@ def test_the_conda_environment_matches_pyproject():
     wanted = {*project["project"]["dependencies"], *project["dependency-groups"]["dev"]}
     for extra in project["project"]["optional-dependencies"].values():
         wanted |= set(extra)
+    wanted.remove("classification-course[dask,site]")  # the extras, as the dev group names them
     environment = yaml.safe_load((ROOT / "environment.yml").read_text())
     *conda, from_pip = environment["dependencies"]
     listed = {name.replace("matplotlib-base", "matplotlib") for name in conda + from_pip["pip"]}

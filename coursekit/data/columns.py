@@ -40,8 +40,14 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-UNIT = re.compile(r"([-+−]?)(?:([$€£₽]) ?)?(.*?)(?: ?([$€£₽%]))?")
-DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d?)([ T]\d\d?:\d\d.*)?")
+UNIT = re.compile(
+    r"([-+−]?)(?:([$€£₽]) ?)?(.*?)"
+    r"(?: ?([$€£₽%]|(?:[mck]?[mgl]|[мкс]?[мгл])(?:/\w+)?|(?<= )[^\d\s]{1,8}))?"
+)
+DATE = re.compile(
+    r"(\d{4}|\d\d?|[A-Za-z]{3,9})([-/. ])(\d\d?|[A-Za-z]{3,9}),?\2"
+    r"(\d{4}|\d\d?)([ T]\d\d?:\d\d.*)?"
+)
 
 
 def tidy(cell: Any) -> str:
@@ -182,7 +188,7 @@ class Column:
             return None
         texts = pd.Series(self._texts)
         parts = texts.str.extract(DATE)
-        local = (parts[0].str.len() < 4) & parts[2].str.isdigit()
+        local = parts[0].str.fullmatch(r"\d\d?") & parts[2].str.isdigit()
         first, second = (parts.loc[local, j].astype(int) for j in (0, 2))
         if day_first is None and (first != second).any():
             if (first > 12).any() == (second > 12).any():
@@ -229,4 +235,4 @@ PLAIN = {
 
 
 def _key(label: str) -> str:
-    return label.casefold().replace(" ", "")
+    return label.casefold().replace(" ", "").rstrip(".")

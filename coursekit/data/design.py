@@ -76,7 +76,9 @@ def describe_dropped(dropped: pd.Index) -> str:
 
 
 def make_design(X: Any, y: Any, event: Any = None, trials: Any = None) -> Design:
-    """The design of a formula and a table, or of features and labels."""
+    """The design of a formula and a table, or of features and labels; a design is its own."""
+    if isinstance(X, Design):
+        return X
     return two_classes(read_sample(X, y, trials), event)
 
 

@@ -26,9 +26,13 @@ class Sheet:
 
 
 def read_sheet(
-    path: Path, sheet: str | None = None, encoding: str | None = None, separator: str | None = None
+    path: Path,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    trim: bool = True,
 ) -> Sheet:
-    """Read a file of up to 100 MB and 20 million cells."""
+    """Read a file of up to 100 MB and 20 million cells; `trim` drops spaces after separators."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path.name} is over the limit of {MOST_BYTES // 2**20} MB.")
     content = path.read_bytes()
@@ -47,9 +51,7 @@ def read_sheet(
     if len(separator) != 1:
         raise ValueError(f"separator must be one character, but is {separator!r}.")
     _check_cells(path.name, text.count(separator) + text.count("\n"))
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=False
-    )
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=trim)
     try:
         return Sheet(list(reader), encoding, separator)
     except csv.Error:
@@ -86,7 +88,7 @@ def _workbook_rows(name: str, content: bytes, sheet: str | None) -> list[list[An
     try:
         if content.startswith(b"PK"):
             _check_unpacked(name, zipfile.ZipFile(io.BytesIO(content)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"{name} has no sheet {sheet!r}; it has {listed(book.sheet_names)}.")
         sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])

@@ -69,7 +69,7 @@ class Menu:
             raise ValueError(
                 f"This search has {self.count:,} subsets, which is the work of {work:,} fits to "
                 f"1,000 rows; the limit is {limit:,.0f}. Use a smaller size or fewer features, "
-                "or raise limit=."
+                "or raise the search's limit=."
             )
 
 

@@ -97,17 +97,19 @@ def _identify(master: Master, cells: list[dict[str, Any]]) -> list[Cell | None]:
         match = by_name.get(each["grade_id"]) or by_id.get(each["id"]) or ahead
         found.append(match)
         position = match.number if match else position
-    present = {cell.number for cell in found if cell}
-    for i, each in enumerate(cells):
-        if found[i] is None:
-            defined = [master.answer_names.get(name, []) for name in _code_names(each)]
-            homes = [own[0] for own in defined if len(own) == 1 and own[0].number not in present]
+    # An unknown cell that defines an answer is that answer: first those in the right place, and
+    # then, for answers still absent, any. Others may be scratch work, and stay where they are.
+    for in_place_only in True, False:
+        present, anchor = {cell.number for cell in found if cell}, 0
+        for i, each in enumerate(cells):
+            if known := found[i]:
+                anchor = known.number
+                continue
+            owners = [master.answer_names.get(name, []) for name in names_of(each["text"]).bound]
+            homes = [own[0] for own in owners if len(own) == 1 and own[0].number not in present]
+            homes = [home for home in homes if home.number == anchor + 1 or not in_place_only]
             found[i] = min(homes, key=lambda cell: cell.number, default=None)
     return found
-
-
-def _code_names(cell: dict[str, Any]) -> frozenset[str]:
-    return names_of(cell["text"]).bound
 
 
 def _additions(text: str, cell: Cell) -> list[str]:

@@ -22,7 +22,7 @@ class Gradebook:
     """An export, and the place in it for one assignment's grades."""
 
     def __init__(self, path: Path, assignment: str, column: str | None) -> None:
-        self.path, self.sheet = path, read_sheet(path)
+        self.path, self.sheet = path, read_sheet(path, trim=False)
         if self.sheet.separator is None:
             raise ValueError(f"{path.name} must be the CSV file that Canvas or Moodle exports.")
         rows = [row for row in self.sheet.rows if sum(bool(cell.strip()) for cell in row) > 1]

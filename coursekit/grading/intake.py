@@ -152,7 +152,7 @@ def find_submissions(source: Path, ignore: list[Path]) -> list[Submission]:
         else:  # a second download of ana.ipynb is called ana (1).ipynb
             stem = re.sub(r"(?i)\.ipynb(\.\w+)?$|\.\w{1,5}$", "", first)
             key, path = (re.sub(r"(?i) ?\(\d+\)$|[ -]+copy ?\d*$", "", stem) or first, ""), first
-        groups[key] += [File(member, path, size)] if path else []
+        groups[key] += [File(member, path, size)] if path and not member.endswith("/") else []
     if not groups:
         raise ValueError(f"{source} holds no submissions.")
 

@@ -15,21 +15,22 @@ from coursekit.report import Report
 from coursekit.sample_size import formulas, power, prediction, resampling
 from coursekit.sample_size.answer import Answer
 from coursekit.sample_size.pilot import PilotPopulation, fit_population
-from coursekit.sample_size.studies import MOST_ROWS, PairJudge, SearchAndVote, Simulator
+from coursekit.sample_size.studies import MOST_ROWS, SearchAndVote, Simulator
 
 ROWS_PER_SIZE = 4_000_000  # very large studies vary little, so fewer of them are simulated
 
 
 def all_methods(
-    X: Any, y: Any, feature: str, *, event: Any = None, rng: Seed = 0
+    X: Any, y: Any, feature: str, *, event: Any = None, auc: float | None = None, rng: Seed = 0
 ) -> dict[str, Answer]:
     """Each method's answer from pilot data, at its usual settings, by the method's name.
 
     The model has all the features. The methods that test or estimate one thing take `feature`;
     the confidence interval is for its mean, to a tenth of its standard deviation. Demidenko's
     formula is left out for a feature with two values, and Hsieh's too for a larger factor.
+    The resampling methods need rows enough to subsample. `auc` is as in `fit_population`.
     """
-    design, population = make_design(X, y, event), fit_population(X, y, event=event)
+    design, population = make_design(X, y, event), fit_population(X, y, event=event, auc=auc)
     tested = power.tested_columns(design.encoder, feature)
     k, prevalence, seed = len(design.columns), float(design.y.mean()), seeds(rng, 1)[0]
     focused = population.for_testing(tested)
@@ -37,9 +38,8 @@ def all_methods(
     answers.append(power.added_feature(X, y, feature, event=event))
     answers.append(power.likelihood_ratio(focused, feature))
     answers.append(formulas.events_per_variable(k, prevalence))
-    auc = float(PairJudge(population.reference_rows()).best_auc)
     if population.shrinkage:
-        auc = min(auc, 0.9999)
+        auc = min(population.auc, 0.9999)
         answers.append(prediction.riley(k, prevalence, c_statistic=auc))
         answers.append(prediction.validation_auc_precision(auc, prevalence))
     else:
@@ -54,9 +54,10 @@ def all_methods(
             )
         )
     answers.append(prediction.validation_observed_expected_precision(prevalence))
-    answers.append(resampling.auc_ratio(X, y, event=event, rng=seed))
-    distance, divergence = resampling.stability_curves(design, rng=seed)
-    answers += [distance.read(resampling.DISTANCE), divergence.read(resampling.EPSILON)]
+    if 0.7 * len(design.y) >= max(k + 4, 9) and min(design.y.sum(), (1 - design.y).sum()) >= 4:
+        distance, divergence = resampling.stability_curves(design, rng=seed)
+        answers.append(resampling.auc_ratio(design, None, rng=seed))
+        answers += [distance.read(resampling.DISTANCE), divergence.read(resampling.EPSILON)]
     return {answer.method: answer for answer in answers}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import chdtrc, entr, expit
+from scipy.special import entr, expit
 
 from coursekit.common import Array, Seed
 from coursekit.data.design import Design, make_design, read_sample
@@ -25,6 +25,7 @@ from coursekit.models.links import LOGIT
 from coursekit.models.logistic import LogisticFit
 from coursekit.models.newton import solve
 from coursekit.report import Report
+from coursekit.sample_size.studies import PairJudge
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,8 +35,8 @@ class PilotPopulation(Population, Report):
     design: Design
     coef: Array  # intercept first
     shrinkage: float
-    p_value: float  # of the test that every slope is zero
     tested: Array | None  # if set, only these columns were shrunk
+    weakening: float = 1.0  # the part of the shrinkage that allows for a search
 
     @property
     def encoder(self) -> Encoder:
@@ -73,9 +74,30 @@ class PilotPopulation(Population, Report):
             )
         return self.design.X[rows]
 
+    @property
+    def auc(self) -> float:
+        """The AUC of the population's Bayes rule."""
+        return float(PairJudge(self.reference_rows()).best_auc)
+
+    def _scaled(self, share: float) -> "PilotPopulation":
+        coef = _with_intercept(self.design, share * self.coef[1:])
+        return replace(
+            self, coef=coef, shrinkage=share * self.shrinkage, weakening=share * self.weakening
+        )
+
+    def weakened_to(self, auc: float) -> "PilotPopulation":
+        """The population with its slopes scaled down until its AUC is at most this."""
+        if not 0 <= auc <= 1:
+            raise ValueError(f"auc must lie from 0 to 1, but is {auc!r}.")
+        if auc >= self.auc:
+            return self
+        return self._scaled(
+            brentq(lambda s: self._scaled(s).auc - auc, 0, 1, xtol=1e-5) if auc > 0.501 else 0
+        )
+
     def for_testing(self, tested: Array) -> "PilotPopulation":
         """The population in which the effect of some columns, given the rest, is shrunk."""
-        return _shrunken(self.design, tested)
+        return _shrunken(self.design, tested)._scaled(self.weakening)
 
     def replicate(self, rng: Seed) -> "PilotPopulation":
         """The population that another pilot of the same size might have suggested."""
@@ -92,17 +114,29 @@ class PilotPopulation(Population, Report):
         return "Simulated population, fitted to a pilot", table, [note, *self.design.notes()]
 
 
-def fit_population(X: Any, y: Any, *, event: Any = None) -> PilotPopulation:
+def fit_population(
+    X: Any, y: Any, *, event: Any = None, auc: float | None = None
+) -> PilotPopulation:
     """A two-class population for a fixed model: the pilot's features, and a shrunken fit.
 
     A likelihood-ratio statistic χ² exceeds the true signal by its degrees of freedom, on average,
     so Firth's slopes are shrunk until the population's signal is no more than χ² − df. The
-    prevalence stays the pilot's.
+    prevalence stays the pilot's. Features that were chosen on the same rows flatter the pilot
+    further: give their nested `auc`, and the population is made no stronger than that.
     """
     design = make_design(X, y, event)
     if not design.encoder.intercept or not design.columns:
         raise ValueError("A population needs an intercept and at least one feature.")
-    return _shrunken(design, None)
+    population = _shrunken(design, None)
+    return population if auc is None else population.weakened_to(auc)
+
+
+def _with_intercept(design: Design, slopes: Array) -> Array:
+    """Slopes, behind the intercept that keeps the pilot's prevalence."""
+    t, share = design.X @ slopes, design.y.mean()
+    return np.append(
+        brentq(lambda a: expit(a + t).mean() - share, -t.max() - 40, 40 - t.min()), slopes
+    )
 
 
 def _shrunken(design: Design, tested: Array | None) -> PilotPopulation:
@@ -118,10 +152,7 @@ def _shrunken(design: Design, tested: Array | None) -> PilotPopulation:
     rest = Learner.of(X[:, np.zeros(df, bool) if tested is None else ~tested], y).Z
 
     def coefficients(share: float) -> Array:
-        shrunk = null + share * (slopes - null)
-        t = X @ shrunk
-        level = brentq(lambda a: expit(a + t).mean() - y.mean(), -t.max() - 40, -t.min() + 40)
-        return np.append(level, shrunk)
+        return _with_intercept(design, null + share * (slopes - null))
 
     def surplus(share: float) -> float:
         """The signal that a pilot from this population would hold, less that estimated."""
@@ -134,8 +165,7 @@ def _shrunken(design: Design, tested: Array | None) -> PilotPopulation:
         shrinkage = 0.0
     else:
         shrinkage = 1.0 if surplus(1) <= 0 else brentq(surplus, 0, 1, xtol=1e-6)
-    p_value = float(chdtrc(X.shape[1], signal))
-    return PilotPopulation(design, coefficients(shrinkage), shrinkage, p_value, tested)
+    return PilotPopulation(design, coefficients(shrinkage), shrinkage, tested)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -53,7 +53,8 @@ class PairJudge:
             beaten = np.vecdot(events[order], others[order].cumsum(axis=1)) - events @ others / 2
             return beaten / (events.sum() * others.sum())
 
-        if np.diff(np.sort(scores)).all():
+        ordered = np.sort(scores)
+        if (ordered[:, 1:] != ordered[:, :-1]).all():
             return area(scores.argsort())
         # Breaking the ties one way and then the other counts each as one half.
         backwards = len(events) - 1 - scores[:, ::-1].argsort(kind="stable")

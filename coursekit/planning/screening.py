@@ -1,0 +1,198 @@
+"""Deciding which rows and columns of a user's table can be analysed, with the reason for each."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from scipy.special import gammaln
+
+from coursekit.common import Array, counted, listed
+from coursekit.data.columns import tidy
+from coursekit.data.outcome import code_event, find_labels
+
+LEAST_IN_CLASS, MOST_CLASSES, MOST_LEVELS = 5, 10, 20
+MOST_ROWS, MOST_COLUMNS = 100_000, 1000
+ID_NAME = re.compile(
+    r"(?i)(^|[\W_])(id|nhc|mrn|folio|№|номер|código|codigo)($|[\W_])"
+    r"|^(n[oº°]\.?|#|column 1|patient|subject|paciente|пациент)$"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """The complete rows of the usable columns, and what was set aside."""
+
+    features: pd.DataFrame
+    labels: pd.Series
+    classes: list[Any]  # with two, the event comes last
+    left_out: dict[str, str]  # column and reason
+    give_aways: dict[str, str]
+    row_notes: list[str]
+
+
+def find_name(name: Any, names: Collection[Any], what: str) -> Any:
+    """One of the names, as a user might type it: in another letter case, or as text."""
+    exact = [known for known in names if tidy(known) == tidy(name)]
+    loose = exact or [known for known in names if tidy(known).casefold() == tidy(name).casefold()]
+    if len(loose) != 1:
+        close = get_close_matches(str(name), list(map(str, names)), n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {listed(names, 40)}."
+        raise ValueError(f"There is no {what} {name!r}. {hint}")
+    return loose[0]
+
+
+def screen(
+    table: pd.DataFrame, outcome: str, event: Any, exclude: Collection[str], keep: Collection[str]
+) -> Screened:
+    """Choose the rows and columns. `keep` overrules a suspicion of an identifier or a give-away."""
+    if len(table) > MOST_ROWS or table.shape[1] > MOST_COLUMNS:
+        raise ValueError(f"A plan takes up to {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns.")
+    table = table.rename(columns=str).reset_index(drop=True).infer_objects()
+    if table.columns.has_duplicates:
+        raise ValueError("Several columns have the same name. Rename them.")
+    outcome = find_name(outcome, table.columns, "column")
+    exclude, keep = (
+        {find_name(name, table.columns, "column") for name in names} for names in (exclude, keep)
+    )
+    labels, classes, row_notes = _classes(table[outcome], event)
+    table = table.loc[labels.index].drop(columns=outcome)
+
+    left_out, give_aways = dict[str, str](), dict[str, str]()
+    for name, column in table.items():
+        reason = "you excluded it" if name in exclude else _unusable(column, name in keep)
+        if not reason and (leak := _gives_away(column, labels)):
+            give_aways[name] = leak
+            reason = None if name in keep else "it gives the outcome away"
+        left_out |= {name: reason} if reason else {}
+    table = table.drop(columns=list(left_out))
+    while table.isna().any(axis=1).mean() > 0.25:  # better to lose a column than the rows
+        worst = table.isna().sum().idxmax()
+        left_out[worst] = f"{table[worst].isna().mean():.0%} of its values are missing"
+        table = table.drop(columns=worst)
+    if (gaps := table.isna().any(axis=1)).any():
+        where = listed(table.columns[table.isna().any()])
+        row_notes.append(f"{counted(int(gaps.sum()), 'row')} with a missing value in {where}.")
+    table, labels = table[~gaps], labels[~gaps]
+
+    sizes = labels.value_counts()
+    small = [label for label in classes if sizes.get(label, 0) < LEAST_IN_CLASS]
+    if len(classes) - len(small) < 2:
+        raise ValueError(
+            f"Two classes need {LEAST_IN_CLASS} complete rows each, but {listed(small)} has fewer."
+        )
+    if small:
+        row_notes.append(
+            f"{counted(int(labels.isin(small).sum()), 'row')} "
+            f"of classes with under {LEAST_IN_CLASS} rows: {listed(small)}."
+        )
+    table, labels = table[~labels.isin(small)], labels[~labels.isin(small)]
+    left_out |= _redundant(table)
+    table = table.drop(columns=[name for name in left_out if name in table])
+    if not table.shape[1]:
+        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(left_out.items())[:8])
+        raise ValueError(f"No column is left to use as a feature. {reasons}")
+    return Screened(
+        table, labels, [c for c in classes if c not in small], left_out, give_aways, row_notes
+    )
+
+
+def _classes(column: pd.Series, event: Any) -> tuple[pd.Series, list[Any], list[str]]:
+    name, labels = str(column.name), column.dropna().astype(object)
+    if is_numeric_dtype(column) and column.dtype.kind == "f" and (labels % 1 == 0).all():
+        labels = labels.astype(int)
+    lacking = int(column.isna().sum())
+    notes = [f"{counted(lacking, 'row')} without an outcome."] if lacking else []
+    classes = find_labels(labels.to_numpy(), name)
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"{name!r} has {len(classes)} different values; up to {MOST_CLASSES} can be classes."
+        )
+    if event is None and len(classes) > 2:
+        return labels, classes, notes
+    event = (
+        None
+        if event is None
+        else event
+        if event in classes
+        else find_name(event, classes, f"class of {name!r} called")
+    )
+    y, coded = code_event(labels.to_numpy(), event, name)
+    return (
+        pd.Series(coded.labels[y.astype(int)], labels.index, name=name),
+        coded.labels.tolist(),
+        notes,
+    )
+
+
+def _unusable(column: pd.Series, kept: bool) -> str | None:
+    values = column.dropna()
+    distinct = values.nunique()
+    if distinct < 2:
+        return "it is constant" if distinct else "it is empty"
+    if column.dtype.kind in "mM":
+        return "it holds dates"
+    if not is_numeric_dtype(column):
+        if distinct > len(values) / 2:
+            return "it is an identifier or free text"
+        return f"it is text with {distinct} different values" if distinct > MOST_LEVELS else None
+    if not np.isfinite(values.to_numpy(float)).all():
+        raise ValueError(
+            f"{column.name!r} holds an infinite value. Correct it, or exclude the column."
+        )
+    whole = distinct > 2 and (values % 1 == 0).all()
+    counts_up = (
+        whole
+        and distinct == len(values)
+        and (values.max() - values.min() < 1.25 * distinct or values.is_monotonic_increasing)
+    )
+    named = whole and distinct > len(values) / 2 and ID_NAME.search(str(column.name))
+    return "it is an identifier" if (counts_up or named) and not kept else None
+
+
+def _gives_away(column: pd.Series, labels: pd.Series) -> str | None:
+    """A column that classifies 98% of every class alone was probably made from the outcome."""
+    y = pd.factorize(labels)[0]
+    if gammaln(len(y) + 1) - gammaln(np.bincount(y) + 1).sum() < 12:
+        return None  # with so few rows it could be chance
+
+    def tells(group: Array, y: Array) -> bool:
+        counts = np.zeros((group.max() + 1, y.max() + 1))
+        np.add.at(counts, (group, y), 1)
+        shares = counts / np.maximum(counts.sum(axis=0), 1)
+        called = shares.argmax(axis=1)
+        right = np.bincount(called, shares.max(axis=1), minlength=counts.shape[1])
+        return bool((right >= 0.98).all())
+
+    present = column.notna().to_numpy()
+    if tells(present.astype(int), y):
+        return "whether it is filled in matches the outcome"
+    values, y = column[present], y[present]
+    if is_numeric_dtype(column) and values.nunique() > MOST_CLASSES:
+        # Cut it where the classes, taken in the order of their medians, would meet.
+        sizes = values.groupby(y).agg(["median", "size"]).sort_values("median")["size"]
+        cuts = np.sort(values.to_numpy(float))[sizes.cumsum().to_numpy()[:-1] - 1]
+        group = cuts.searchsorted(values.to_numpy(float))
+    else:
+        group = pd.factorize(values)[0]
+    return (
+        "it alone tells the classes apart, almost without error"
+        if len(set(y)) > 1 and tells(group, y)
+        else None
+    )
+
+
+def _redundant(table: pd.DataFrame) -> dict[str, str]:
+    """Columns that are constant on the rows used, or another column in other units."""
+    reasons = {name: "it is constant" for name, column in table.items() if column.nunique() < 2}
+    numeric = [
+        name for name, column in table.items() if is_numeric_dtype(column) and name not in reasons
+    ]
+    if len(numeric) > 1:
+        alike = np.triu(np.abs(np.corrcoef(table[numeric].to_numpy(float).T)) > 1 - 1e-10, 1)
+        reasons |= {numeric[j]: f"it repeats {numeric[i]!r}" for i, j in np.argwhere(alike)[::-1]}
+    return reasons
