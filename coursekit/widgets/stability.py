@@ -89,6 +89,12 @@ def add_patients() -> Explorer:
     return Explorer(stage, draw, controls, alt)
 
 
+def _with_interval(n: int | None, interval: tuple[int | None, int | None]) -> str:
+    """A size and, if there is one, its Monte Carlo interval."""
+    low, high = map(drawing.size_text, interval)
+    return drawing.size_text(n) + ("" if n is None else f" ({low} to {high})")
+
+
 def set_thresholds(ratio: Criterion | None = None, kl: Criterion | None = None) -> Explorer:
     """Move the thresholds on the curves of `auc_ratio` and `divergence`, and read off the sizes.
 
@@ -114,9 +120,15 @@ def set_thresholds(ratio: Criterion | None = None, kl: Criterion | None = None) 
         for criterion, (ax, name, value) in zip(criteria, readings, strict=True):
             answer = criterion.at(value)
             drawing.draw_threshold(ax, answer)
-            real, control = map(drawing.size_text, (answer.n, answer.details["control_n"]))
-            lines.append(f"{name} {value:g}: {real}. With shuffled labels: {control}.")
-        return "\n".join(lines) + f" p / (2ε) = {answer.details['rule_of_thumb']:.0f}."
+            found = answer.details
+            real = _with_interval(answer.n, found["interval"])
+            control = _with_interval(found["control_n"], found["control_interval"])
+            if found["control_n"] is None and ax is left:
+                # The curve may cross the line on the screen, so say what holds it back.
+                control += ", as the test AUC is near 0.5"
+            lines.append(f"{name} {value:g}: {real}. Shuffled: {control}.")
+        thumb = f"p / (2ε) = {found['rule_of_thumb']:.0f}."
+        return "\n".join([*lines, f"{thumb} In brackets: 95% Monte Carlo intervals."])
 
     alt = (
         "The AUC ratio rising and the Kullback–Leibler divergence falling with the subsample "
