@@ -1,4 +1,5 @@
 from .bayes import gaussian_boundaries as gaussian_boundaries
+from .budget import divide_the_budget as divide_the_budget
 from .cutoff import move_the_cutoff as move_the_cutoff
 from .error_estimates import error_estimates as error_estimates
 from .explorer import Explorer as Explorer
