@@ -45,6 +45,7 @@ dependencies:
   - pip:
       - axe-playwright-python>=0.1.5
       - clevercsv>=0.8.3
+      - jupyterlab-deck>=0.2
       - playwright>=1.48
       - py-landlock>=0.1.1; sys_platform == 'linux'
       - pyseccomp>=0.1.2; sys_platform == 'linux'

@@ -111,6 +111,9 @@ def test_right_answers_pass_in_any_form_and_wrong_ones_do_not():
         [Fraction(1), np.True_ + 1],
     ):
         ck.expect(got, named)
+    for got in np.array([[0.2, 0.1]]), pd.DataFrame([[0.2, 0.1]]), [np.array([0.2]), 0.1]:
+        ck.expect(got, (0.2, 0.1))
+        ck.expect(got, [0.2, 0.1])
     ck.expect(" (B) ", "b")
     ck.expect("d, a", {"a", "d"})
     ck.expect([-3, -6], named, up_to="scale")

@@ -87,7 +87,7 @@ def test_the_conda_environment_matches_pyproject():
     wanted.remove("classification-course[dask,site]")  # the extras, as the dev group names them
     environment = yaml.safe_load((ROOT / "environment.yml").read_text())
     *conda, from_pip = environment["dependencies"]
-    listed = {name.replace("matplotlib-base", "matplotlib") for name in conda + from_pip["pip"]}
+    listed = {name.replace("-base", "") for name in conda + from_pip["pip"]}
     python = "python" + project["project"]["requires-python"]
     assert listed == wanted | {python, "pip", "-e ."}
     assert environment["channels"] == ["conda-forge", "nodefaults"]

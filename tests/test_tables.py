@@ -122,6 +122,14 @@ def test_columns_are_read_as_they_were_meant(cells, expected, read):
     assert read("x;y\n" + "".join(f"{cell};a\n" for cell in cells))["x"].tolist() == list(expected)
 
 
+def test_a_code_for_missing_is_matched_as_a_number(read):
+    assert read("x;y\n-999,0;a\n1,5;b\n-999;a", missing=[-999])["x"].isna().tolist() == [
+        True,
+        False,
+        True,
+    ]
+
+
 def test_merged_labels_and_dropped_totals_are_announced(read):
     with pytest.warns(UserWarning) as caught:
         table = read(

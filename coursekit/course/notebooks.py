@@ -54,8 +54,7 @@ def execute(notebook: NotebookNode) -> NotebookNode:
 
 def normalised(notebook: NotebookNode) -> NotebookNode:
     """Drop timings, widget state and versions. A widget is left as its picture."""
-    own = {key: notebook.metadata[key] for key in ("coursekit", "rise") if key in notebook.metadata}
-    notebook.metadata = nbformat.from_dict({**METADATA, **own})
+    notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         for key in TRANSIENT:
             cell.metadata.pop(key, None)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from coursekit.paths import WELCOME, material
 
+SETTINGS = Path(__file__).with_name("jupyter")
 FOLDERS = ("notebooks", "exercises")
 
 
@@ -52,6 +53,8 @@ def lab_command(folder: Path, options: list[str]) -> list[str]:
         "jupyterlab",
         f"--ServerApp.root_dir={folder.resolve()}",
         f"--LabApp.default_url=/lab/tree/{WELCOME}",
+        "--custom-css",
+        f"--ServerApp.tornado_settings={ {'static_custom_path': [str(SETTINGS)]}!r}",
         # Without these, JupyterLab asks the network for news, updates and extensions.
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -66,6 +69,8 @@ def open_lab(folder: Path, options: list[str]) -> int:
     """Run JupyterLab until it is shut down; return its exit code."""
     # A 'python3' kernel from another installation would not have coursekit.
     environment = {**os.environ, "JUPYTER_PREFER_ENV_PATH": "1"}
+    settings = [os.environ.get("JUPYTER_CONFIG_PATH"), str(SETTINGS)]
+    environment["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, settings))
     command = lab_command(folder, options)
     if os.name == "posix":  # become JupyterLab, so that Ctrl-C and signals reach it alone
         sys.stdout.flush()

@@ -170,6 +170,12 @@ class Column:
                 )
             values[i] = float(text.translate(PLAIN[own])) / unit
         numbers = self._spread(values, float)
+        codes = [
+            float(entry.translate(PLAIN["."]))
+            for entry in self.missing
+            if NUMBER["."].fullmatch(entry)
+        ]
+        numbers[np.isin(numbers, codes)] = np.nan  # so that -999 covers -999.0 and -999,0
         whole = (np.abs(numbers) < 2**53).all() and (numbers == np.floor(numbers)).all()
         return numbers.astype(np.int64) if whole else numbers
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,12 +62,12 @@ def read_sheet(
 def _encoding(content: bytes) -> str:
     import chardet
 
-    # Digits say nothing of the language, and would drown the few words that do.
-    words = re.findall(
-        rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]*", b"" if content.isascii() else content
-    )
-    sample = content if b"\0" in content else b" ".join(dict.fromkeys(words))
-    return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    # Digits and lone letters say nothing of the language, and would drown the words that do.
+    pattern = rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]*"
+    words = dict.fromkeys([] if content.isascii() else re.findall(pattern, content))
+    sample = b" %s " % b" ".join([word for word in words if len(word) > 1] or words)
+    found = chardet.detect(content if b"\0" in content else sample, include_encodings=ENCODINGS)
+    return "utf-8-sig" if content.startswith(BOM_UTF8) else found["encoding"] or "utf-8"
 
 
 def _separator(text: str) -> str:
@@ -88,10 +89,11 @@ def _workbook_rows(name: str, content: bytes, sheet: str | None) -> list[list[An
     try:
         if content.startswith(b"PK"):
             _check_unpacked(name, zipfile.ZipFile(io.BytesIO(content)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
             raise ValueError(f"{name} has no sheet {sheet!r}; it has {listed(book.sheet_names)}.")
-        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
+        wanted = book.sheet_names if sheet is None else [sheet]
+        sheets = (book.get_sheet_by_name(each, load_merged_cells=False) for each in wanted)
         filled = [each for each in sheets if each.height > 1 and each.width > 1]
     except (CalamineError, zipfile.BadZipFile) as problem:
         raise ValueError(f"{name} cannot be opened as a workbook: {problem}") from None

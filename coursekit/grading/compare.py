@@ -57,6 +57,8 @@ def _matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
             _matches(got[k], v, tolerance) for k, v in right.items()
         )
     if isinstance(right, tuple):
+        if isinstance(got, np.ndarray | pd.DataFrame) and len(got) == 1 < len(right):
+            got = np.asarray(got)[0]  # a table of one row
         parts = list(got.values() if isinstance(got, dict) else got)
         return all(_matches(a, b, tolerance) for a, b in zip(parts, right, strict=True))
     if isinstance(got, dict):
@@ -65,6 +67,8 @@ def _matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
         for axis, (ours, theirs) in enumerate(zip(got.axes, right.axes, strict=True)):
             if ours.is_unique and set(ours) == set(theirs) and theirs.inferred_type == "string":
                 got = got.reindex(theirs, axis=axis)
+    if isinstance(got, list | tuple):  # parts may be arrays of one number
+        got = [np.squeeze(part) for part in got]
     a, b = np.squeeze(np.asarray(got)), np.squeeze(np.asarray(right))
     if a.shape != b.shape:
         return False

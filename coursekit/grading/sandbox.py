@@ -16,7 +16,7 @@ from typing import IO, Any
 from coursekit.grading import confine, wire
 
 GRACE = 2.0  # seconds after which code that ignores its time limit is ended by force
-ALWAYS = ["numpy.random", "pandas", "scipy.special", "scipy.optimize"]
+ALWAYS = ["numpy.random", "pandas", "scipy.special", "scipy.optimize", "coursekit.data.formula"]
 
 
 @dataclass(frozen=True)

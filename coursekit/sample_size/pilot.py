@@ -186,7 +186,8 @@ def fit_groups(X: Any, y: Any) -> PilotGroups:
     """Normal groups with one covariance, fitted to a pilot, for auditing a search.
 
     The means are drawn together until the mean squared Mahalanobis distance between them is an
-    unbiased estimate of the true one. The columns of a factor are treated as normal too.
+    unbiased estimate of the true one. The columns of a factor are treated as normal too. All
+    features are shrunk alike, so useless ones keep some effect and large panels look too good.
     """
     sample = read_sample(X, y)
     labels = find_labels(sample.labels, sample.name)
