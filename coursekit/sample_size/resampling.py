@@ -194,7 +194,7 @@ def _permutations(n: int, draws: int, rng: np.random.Generator) -> Array:
 
 
 def _auc_draws(Z: Array, y: Array, sizes: Array, draws: int, shuffle: bool, seed: int) -> Array:
-    """Learning AUC, test AUC, separated and collinear, for each size and draw."""
+    """Put the rows in an order for each draw, and measure."""
     rows = _permutations(len(y), draws, np.random.default_rng(seed))
     if not shuffle:  # otherwise the labels below fall on rows at random
         rows = np.take_along_axis(rows, (y[rows] != y[0]).argsort(axis=1, kind="stable"), axis=1)
@@ -204,13 +204,24 @@ def _auc_draws(Z: Array, y: Array, sizes: Array, draws: int, shuffle: bool, seed
     place[[0, first]], place[[first - 1, -1]] = -1, 2
     order = place.argsort(kind="stable")
     labels = np.where(order < first, y[0], 1 - y[0])
-    X = np.ascontiguousarray(Z[:, rows[:, order]].transpose(1, 0, 2))
+    return auc_measures(_gathered(Z, rows[:, order]), labels, sizes)
 
-    measures, coef = np.empty((4, len(sizes), draws)), np.zeros((draws, len(Z)))
+
+def _gathered(Z: Array, rows: Array) -> Array:
+    """The rows of each draw, shape (draws, p, rows)."""
+    X = np.empty((len(rows), len(Z), rows.shape[1]))
+    for j, feature in enumerate(Z):
+        X[:, j] = feature[rows]
+    return X
+
+
+def auc_measures(X: Array, labels: Array, sizes: Array) -> Array:
+    """Learning on the first m rows of each draw: its two AUCs, and whether it had trouble."""
+    measures, coef = np.empty((4, len(sizes), len(X))), np.zeros(X.shape[:2])
     for i, m in enumerate(sizes):
         solution, separated, collinear = solve_all(Problems(X[..., :m], labels[:m]), coef)
         scores = solution.coef[:, 1, None] * X[:, 1]
-        for j in range(2, len(Z)):  # column by column, so that equal rows tie exactly
+        for j in range(2, X.shape[1]):  # column by column, so that equal rows tie exactly
             scores += solution.coef[:, j, None] * X[:, j]
         aucs = mann_whitney(labels[:m], scores[:, :m]), mann_whitney(labels[m:], scores[:, m:])
         measures[:, i] = *aucs, separated, collinear
@@ -221,13 +232,16 @@ def _auc_draws(Z: Array, y: Array, sizes: Array, draws: int, shuffle: bool, seed
 def _posterior_draws(
     Z: Array, y: Array, sizes: Array, draws: int, shuffle: bool, seed: int, precision: float
 ) -> Array:
-    """The distance and the divergence that one more row brings about, for each size and draw."""
+    """Put the rows in a random order for each draw, and measure."""
     rng = np.random.default_rng(seed)
     rows = _permutations(len(y), draws, rng)[:, : sizes[-1] + 1]
     labels = y[_permutations(len(y), draws, rng) if shuffle else rows]
-    X = np.ascontiguousarray(Z[:, rows].transpose(1, 0, 2))
+    return posterior_measures(_gathered(Z, rows), labels, sizes, precision)
 
-    measures, mode = np.empty((2, len(sizes), draws)), np.zeros((draws, len(Z)))
+
+def posterior_measures(X: Array, labels: Array, sizes: Array, precision: float) -> Array:
+    """The distance and the divergence that row m + 1 brings about, for each size and draw."""
+    measures, mode = np.empty((2, len(sizes), len(X))), np.zeros(X.shape[:2])
     for i, m in enumerate(sizes):
         before = solve(Problems(X[..., :m], labels[:, :m], precision=precision), mode, 1e-11)
         problems = Problems(X[..., : m + 1], labels[:, : m + 1], precision=precision)
