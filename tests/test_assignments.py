@@ -5,6 +5,7 @@ import inspect
 import io
 import itertools
 import json
+import re
 import textwrap
 from dataclasses import dataclass
 from functools import cache
@@ -135,6 +136,20 @@ def test_the_points_are_those_that_the_text_announces(number):
 
 
 @each_assignment
+def test_a_copy_handed_out_alone_links_to_no_other_file(number):
+    copy = (ROOT / "exercises" / MASTERS[number].path.name).read_text(encoding="utf-8")
+    assert not re.findall(r"\]\([^)]*\.(?:ipynb|md)", copy)
+
+
+@each_assignment
+def test_feedback_names_a_written_answer_as_its_heading_does(number):
+    for question, answer in itertools.pairwise(MASTERS[number].cells):
+        if answer.is_manual:
+            assert question.source.startswith(f"### Question {answer.grade_id[-1]}.")
+            assert answer.grade_id[:-1] == "question_"
+
+
+@each_assignment
 def test_checks_read_only_given_names_and_answers_and_bind_only_their_own(number):
     cells = [cell for cell in MASTERS[number].cells if cell.kind == "code"]
     released = set().union(*(names_of(c.released).bound for c in cells if not c.is_test))
@@ -222,6 +237,23 @@ def test_a_function_that_calls_the_library_earns_nothing(number, grade):
     marks = grade(number, answers).marks
     found = {marks[cell.grade_id][:2] for cell in parts(number)[0] if cell.points}
     assert found == {(0, "This task is to be done without coursekit.")}
+
+
+@pytest.mark.parametrize(
+    ("number", "check", "written", "slip", "message"),
+    [
+        (2, "pain_test", "chdtrc(2, G)", "chdtrc(3, G)", "freedom are too many"),
+        (3, "search", "search.best", '["P03", "P14"]', "Another pair"),
+        (3, "search", 'search.table["auc"].iloc[0]', "0.5", "Only the cross-validated AUC"),
+        (3, "search", "winner.log_odds(test_rows)", "winner.predict(test_rows)", "Only the test"),
+        (4, "audit", "[80]", "[81]", "Only the second number"),
+    ],
+)
+def test_a_slip_in_an_analysis_is_named(number, check, written, slip, message, grade):
+    answers = {cell.grade_id: cell.source for cell in MASTERS[number].cells if cell.is_answer}
+    answers[f"{check}-answer"] = answers[f"{check}-answer"].replace(written, slip)
+    mark = grade(number, answers).marks[f"{check}--value"]
+    assert mark.points == 0 and message in mark.reason
 
 
 # Whether each variant is well posed.
