@@ -30,7 +30,9 @@ def by_sklearn(Z: Any, y: Any, solver: str) -> Any:
 
 
 def by_glum(Z: Any, y: Any) -> Any:
-    model = GeneralizedLinearRegressor(family="binomial", alpha=0, fit_intercept=False, gradient_tol=1e-7)
+    model = GeneralizedLinearRegressor(
+        family="binomial", alpha=0, fit_intercept=False, gradient_tol=1e-7
+    )
     coef = model.fit(Z, y).coef_
     return coef, np.sqrt(np.diag(np.linalg.inv(information(Z, coef))))
 
@@ -54,13 +56,21 @@ def run() -> None:
         compare(
             f"The same from a formula, `heart_cleveland`, {len(table):,} rows",
             lambda table=table: ck.fit_logistic(formula, table).std_err.sort_index(),
-            {"statsmodels": lambda table=table: smf.logit(formula, table).fit(disp=0).bse.sort_index()},
+            {
+                "statsmodels": lambda table=table: (
+                    smf.logit(formula, table).fit(disp=0).bse.sort_index()
+                )
+            },
             2,
         )
     fit = ck.fit_logistic(formula, heart)
-    code = "fit <- glm(disease ~ ., binomial, d); run <- function() t(suppressMessages(confint(fit)))"
+    code = (
+        "fit <- glm(disease ~ ., binomial, d); run <- function() t(suppressMessages(confint(fit)))"
+    )
     # R interpolates its limits, so they agree only so far.
-    compare_with_r("Profile intervals, `heart_cleveland`", fit.conf_int, heart, "R's `confint`", code, 5, 0.01)
+    compare_with_r(
+        "Profile intervals, `heart_cleveland`", fit.conf_int, heart, "R's `confint`", code, 5, 0.01
+    )
 
     for n in 100, 1_000_000:
         X, y = problem(n, 1)

@@ -20,7 +20,9 @@ from coursekit.sample_size.studies import Simulator
 def loo_loop(X: Any, y: Any) -> int:
     Z, rows = with_ones(X), np.arange(len(y))
     start = statsmodels_fit(Z, y)
-    return sum((Z[i] @ statsmodels_fit(Z[rows != i], y[rows != i], start) > 0) != y[i] for i in rows)
+    return sum(
+        (Z[i] @ statsmodels_fit(Z[rows != i], y[rows != i], start) > 0) != y[i] for i in rows
+    )
 
 
 def bootstrap_loop(X: Any, y: Any) -> float:
@@ -37,7 +39,9 @@ def fisher_loop(X: Any, y: Any) -> int:
         # Its covariance weights the classes by their priors, so the fit takes the sample's.
         model.priors = shares = np.bincount(y[rows != i]) / (len(y) - 1)
         model.fit(X[rows != i], y[rows != i])
-        errors += (X[i] @ model.coef_[0] + model.intercept_[0] > np.log(shares[1] / shares[0])) != y[i]
+        errors += (
+            X[i] @ model.coef_[0] + model.intercept_[0] > np.log(shares[1] / shares[0])
+        ) != y[i]
     return errors
 
 
@@ -72,13 +76,23 @@ def studies_loop(self: Simulator, n: int, studies: int, seed: int, judge: bool) 
     risk = probabilities[:, 1]
     for X, y in zip(*self.population.draw(n, studies=studies, rng=seed), strict=True):
         Z = with_ones(X)
-        fits = [(part, statsmodels_fit(part, y)) for part in (Z, Z[:, np.append(True, ~self.tested)])]
+        fits = [
+            (part, statsmodels_fit(part, y)) for part in (Z, Z[:, np.append(True, ~self.tested)])
+        ]
         full, reduced = (-np.logaddexp(0, (1 - 2 * y) * (part @ coef)).sum() for part, coef in fits)
         t = rows @ fits[0][1]
         slope = statsmodels_fit(with_ones(t), risk)[1]
         lost = self.judges[0].best_auc - self.judges[0].auc(t[None])[0]
-        found.append([lost, slope, np.abs(expit(t) - risk) @ weights, 2 * (full - reduced) > CRITICAL])
-    return dict(zip(["auc_lost", "calibration_slope", "risk_error", "significant"], np.transpose(found), strict=True))
+        found.append(
+            [lost, slope, np.abs(expit(t) - risk) @ weights, 2 * (full - reduced) > CRITICAL]
+        )
+    return dict(
+        zip(
+            ["auc_lost", "calibration_slope", "risk_error", "significant"],
+            np.transpose(found),
+            strict=True,
+        )
+    )
 
 
 CRITICAL = chi2.isf(0.05, 1)
@@ -98,9 +112,24 @@ def run() -> None:
     header()
     X, y = problem(500, 8)
     loops = (partial(loop, X, y) for loop in (loo_loop, bootstrap_loop, fisher_loop))
-    compare("Logistic leave-one-out, 500 × 8", lambda: ck.loo_error(ck.fit_logistic(X, y)).errors, {"statsmodels loop": next(loops)}, 100)
-    compare("Logistic bootstrap, 500 × 8, 500 resamples", lambda: ck.bootstrap_error(ck.fit_logistic(X, y), 500).out_of_bag, {"statsmodels loop": next(loops)}, 100)
-    compare("Fisher leave-one-out, 500 × 8", lambda: ck.loo_error(ck.fit_fisher(X, y)).errors, {"scikit-learn loop": next(loops)}, 500)
+    compare(
+        "Logistic leave-one-out, 500 × 8",
+        lambda: ck.loo_error(ck.fit_logistic(X, y)).errors,
+        {"statsmodels loop": next(loops)},
+        100,
+    )
+    compare(
+        "Logistic bootstrap, 500 × 8, 500 resamples",
+        lambda: ck.bootstrap_error(ck.fit_logistic(X, y), 500).out_of_bag,
+        {"statsmodels loop": next(loops)},
+        100,
+    )
+    compare(
+        "Fisher leave-one-out, 500 × 8",
+        lambda: ck.loo_error(ck.fit_fisher(X, y)).errors,
+        {"scikit-learn loop": next(loops)},
+        500,
+    )
 
     # From 70 rows up no subsample is separated, which a peer could not fit.
     (X, y), sizes, size = problem(300, 5), [70, 90, 110, 140, 170, 210], ck.sample_size

@@ -62,7 +62,9 @@ def run() -> None:
         compare(work, partial(ours, X, y, folds), peers, target)
     X, y = problem(200, 20)
     table, search = pd.DataFrame(X).assign(y=y), partial(ours, X, y, None)
-    compare_with_r("Search, 200 × 20, size 4", search, table, "R's `glm.fit` loop", R_LOOP, 30, 1e-6)
+    compare_with_r(
+        "Search, 200 × 20, size 4", search, table, "R's `glm.fit` loop", R_LOOP, 30, 1e-6
+    )
 
     long = partial(ours, *problem(300, 30), 5, 5)
     alone, expected = timed(long)

@@ -63,14 +63,20 @@ def report(work: str, ours: float, peers: dict[str, float], target: float | None
 
 
 def compare(
-    work: str, ours: Callable[[], Any], peers: dict[str, Callable[[], Any]], target: float | None, atol: float = 1e-6
+    work: str,
+    ours: Callable[[], Any],
+    peers: dict[str, Callable[[], Any]],
+    target: float | None,
+    atol: float = 1e-6,
 ) -> None:
     """Time each contender twice in turn, and insist that every answer is ours within `atol`."""
     expected, times = ours(), dict[str, float]()
     for name, contender in [*{"": ours, **peers}.items()] * 2:
         if times.get(name, 0) < 5:
             seconds, answer = timed(contender)
-            np.testing.assert_allclose(answer, expected, rtol=0, atol=atol, err_msg=f"{work}: {name}")
+            np.testing.assert_allclose(
+                answer, expected, rtol=0, atol=atol, err_msg=f"{work}: {name}"
+            )
             times[name] = min(times.get(name, np.inf), seconds)
     report(work, times.pop(""), times, target)
 

@@ -102,7 +102,7 @@ def plan(
     event: Annotated[str | None, _option("The class to predict; not needed for 0/1.")] = None,
     size: Annotated[int | None, _option("The most features in a panel; usually 3.")] = None,
     costs: Annotated[Path | None, _option("A table of features and costs.", exists=True)] = None,
-    budget: Annotated[float | None, _option("The most that a panel may cost.")] = None,
+    budget: Annotated[float | None, _option("The most that a panel may cost, for one row.")] = None,
     exclude: Annotated[list[str] | None, _option("A column to leave out; repeatable.")] = None,
     keep: Annotated[list[str] | None, _option("A suspect column to use; repeatable.")] = None,
     auc_lost: Annotated[float, typer.Option(help="Target: AUC lost to the best model.")] = 0.01,
@@ -141,12 +141,24 @@ def plan(
 
 def _as_options(message: str) -> str:
     """Spell an argument that a message names, such as missing=['x'], as its option."""
-    names = "event|sheet|encoding|separator|decimal|header_row|missing|text|costs"
+    names = "event|sheet|encoding|separator|decimal|header_row|missing|text|costs|keep"
     return re.sub(
         rf"\b({names})=(?:\[('.*?')\])?",
         lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}",
         message,
     ).replace(" .", ".")
+
+
+@app.command()
+def site(
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where it goes.")] = Path("site"),
+) -> None:
+    """Build the course as a static website, without the solutions."""
+    from coursekit.course.site import build_site
+
+    with plain_errors():
+        build_site(output)
+    typer.echo(f"Wrote {output / 'index.html'}")
 
 
 @app.command()

@@ -240,6 +240,7 @@ def test_a_level_that_a_fold_lacks_carries_nothing_over_from_its_test_rows(metho
 def test_results_cannot_be_changed(heart):
     X = heart[["age", "chol"]].to_numpy(float, copy=True)
     fit = ck.fit_logistic(X, heart["disease"])
+    assert X.flags.writeable
     before, coef = fit.log_odds(), fit.coef
     X[:], coef.iloc[:] = 0, 0
     assert (fit.log_odds() == before).all() and fit.coef.all()

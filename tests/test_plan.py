@@ -87,6 +87,15 @@ def test_honest_strong_features_are_not_suspected(name, outcome):
     )
 
 
+def test_pasted_rows_and_codes_for_missing_do_not_pass_for_data():
+    heart = ck.load("heart_cleveland")
+    twice = screen(pd.concat([heart, heart]), "disease", None, [], [])
+    assert len(twice.labels) == 297 and "303 rows identical" in twice.row_notes[0]
+    assert len(screen(heart[["sex", "cp", "disease"]], "disease", None, [], []).labels) == 303
+    with pytest.raises(ValueError, match=r"'ca' holds -999.*missing="):
+        screen(heart.fillna({"ca": -999}), "disease", None, [], [])
+
+
 def test_a_resaved_file_and_the_printed_command_give_the_same_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = (

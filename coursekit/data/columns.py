@@ -40,6 +40,10 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+NOT_BARE, NOT_THOUSANDS = (
+    re.compile(r"[^-0-9.,\n]"),
+    re.compile(r"[.,](?!\d{3}(?!\d))|(?<!\d)0[.,]"),
+)
 UNIT = re.compile(
     r"([-+−]?)(?:([$€£₽]) ?)?(.*?)"
     r"(?: ?([$€£₽%]|(?:[mck]?[mgl]|[мкс]?[мгл])(?:/\w+)?|(?<= )[^\d\s]{1,8}))?"
@@ -86,6 +90,24 @@ class Column:
         return cls(name, distinct.tolist(), codes, lines, missing)
 
     @cached_property
+    def plain(self) -> tuple[Array, set[str]] | None:
+        """The values and the decimal mark, if the column holds only bare, unambiguous numbers.
+
+        Most do, and can be converted in one step; all others are read cell by cell.
+        """
+        kinds = set(map(type, self.cells))
+        if kinds <= {int, float}:
+            return np.array(self.cells, dtype=float), set()
+        text = "\n".join(self.cells) if kinds == {str} else "?"
+        marks = {mark for mark in ".," if mark in text}
+        if len(marks) > 1 or NOT_BARE.search(text) or (marks and not NOT_THOUSANDS.search(text)):
+            return None
+        try:
+            return np.array([cell.replace(",", ".") or "nan" for cell in self.cells], float), marks
+        except ValueError:
+            return None
+
+    @cached_property
     def _texts(self) -> dict[int, str]:
         """The cells that are not missing."""
         texts = list(map(tidy, self.cells))
@@ -119,6 +141,8 @@ class Column:
     @property
     def decimal_marks(self) -> set[str]:
         """The marks that some number here must be using."""
+        if self.plain:
+            return self.plain[1]
         point, comma = self._readable["."], self._readable[","]
         if len(point | comma) < len(self._numerals[0]):
             return set()
@@ -135,6 +159,8 @@ class Column:
 
     def numbers(self, stated: str | None, usual: str | None) -> Array | None:
         """The column as numbers, or None if it is text. `usual` is the rest of the file's mark."""
+        if self.plain and (stated is None or self.plain[1] <= {stated}):
+            return self._finished(self.plain[0][self.codes])
         (texts, unit), readable = self._numerals, self._readable
         known = readable[stated] if stated else readable["."] | readable[","]
         if strays := [i for i in texts if i not in known]:
@@ -169,7 +195,9 @@ class Column:
                     "Say which it is with decimal='.' or decimal=','.",
                 )
             values[i] = float(text.translate(PLAIN[own])) / unit
-        numbers = self._spread(values, float)
+        return self._finished(self._spread(values, float))
+
+    def _finished(self, numbers: Array) -> Array:
         codes = [
             float(entry.translate(PLAIN["."]))
             for entry in self.missing

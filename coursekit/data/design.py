@@ -1,6 +1,7 @@
 """The design: the rows, features and outcome that a rule is fitted to."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from coursekit.data.outcome import Outcome, as_vector, check_same_rows, code_cou
 class Sample:
     """The complete rows of a table, as features and labels of any number of classes."""
 
-    X: Array  # (n, k), without the intercept
+    X: Array  # (n, k), without the intercept; perhaps the caller's own array
     labels: Array  # (n,)
     name: str  # of the outcome
     encoder: Encoder
@@ -50,6 +51,10 @@ class Design:
         """The features of new rows; without an argument, those of the rows used."""
         return self.X if new is None else self.encoder(new)
 
+    def owned(self) -> "Design":
+        """The same design with its own copy of the features, which the caller cannot change."""
+        return replace(self, X=frozen(np.array(self.X)))
+
     def ungrouped(self) -> "Design":
         """The same data with one 0/1 row for each trial."""
         events = np.rint(self.y * self.counts)
@@ -77,9 +82,7 @@ def describe_dropped(dropped: pd.Index) -> str:
 
 def make_design(X: Any, y: Any, event: Any = None, trials: Any = None) -> Design:
     """The design of a formula and a table, or of features and labels; a design is its own."""
-    if isinstance(X, Design):
-        return X
-    return two_classes(read_sample(X, y, trials), event)
+    return X if isinstance(X, Design) else two_classes(read_sample(X, y, trials), event).owned()
 
 
 def two_classes(sample: Sample, event: Any) -> Design:
@@ -92,15 +95,12 @@ def two_classes(sample: Sample, event: Any) -> Design:
         y, trials, outcome = code_counts(sample.labels, sample.trials, sample.name)
     index, complete = sample.index, sample.complete
     rows, dropped = (index, index[:0]) if complete.all() else (index[complete], index[~complete])
-    return Design(frozen(sample.X), frozen(y), trials, outcome, sample.encoder, rows, dropped)
+    return Design(sample.X, frozen(y), trials, outcome, sample.encoder, rows, dropped)
 
 
 def read_sample(X: Any, y: Any, trials: Any = None) -> Sample:
     """Read a formula and a table, or features and labels, leaving out incomplete rows."""
-    sample = (_from_formula if isinstance(X, str) else _from_arrays)(X, y, trials)
-    if not np.isfinite(sample.X.sum()):
-        check_finite(sample.X, sample.encoder.columns, sample.index[sample.complete])
-    return sample
+    return (_from_formula if isinstance(X, str) else _from_arrays)(X, y, trials)
 
 
 def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
@@ -118,6 +118,7 @@ def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
     present = (left.notna().all(axis=1) & features.notna().all(axis=1)).to_numpy()
     complete, trials = _complete(present, table, trials)
     X, encoder = encode(features[complete], right)
+    check_finite(X, encoder.columns, table.index[complete])
     labels = outcome_values(outcome, left[complete])
     return Sample(X, labels, outcome.expr, encoder, table.index, complete, trials)
 
@@ -132,16 +133,23 @@ def _from_arrays(X: Any, y: Any, trials: Any) -> Sample:
         table = select(X, map(str, X.columns))
         complete, trials = _complete(table.notna().to_numpy().all(1) & pd.notna(labels), X, trials)
         index, (X, encoder) = X.index, encode(table if complete.all() else table[complete])
+        finite = False
     else:
         X = as_matrix(X)
         check_same_rows(X=X, y=labels)
-        missing = np.isnan(X)
-        present = pd.notna(labels) & (~missing.any(axis=1) if missing.any() else True)
+        finite = np.isfinite(X).all()
+        present = pd.notna(labels) & (finite or ~np.isnan(X).any(axis=1))
         complete, trials = _complete(present, X, trials)
-        index = pd.RangeIndex(len(X))
-        encoder = plain_encoder((f"x{j + 1}" for j in range(X.shape[1])), named=False)
+        index, encoder = pd.RangeIndex(len(X)), _numbered(X.shape[1])
         X = X if complete.all() else X[complete]
+    if not finite:
+        check_finite(X, encoder.columns, index[complete])
     return Sample(X, labels[complete], name, encoder, index, complete, trials)
+
+
+@lru_cache(maxsize=64)
+def _numbered(k: int) -> Encoder:
+    return plain_encoder((f"x{j + 1}" for j in range(k)), named=False)
 
 
 def _complete(present: Array, rows: Any, trials: Any) -> tuple[Array, Array | None]:

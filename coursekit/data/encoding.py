@@ -73,7 +73,7 @@ def encode(table: pd.DataFrame, formula: Any = None) -> tuple[Array, Encoder]:
     factors = [name for name, kind in table.dtypes.items() if not is_numeric_dtype(kind)]
     levels = {name: tuple(table[name].cat.categories) for name in factors}
     if formula is None and not levels:
-        return table.to_numpy(float, copy=True), plain_encoder(table.columns)
+        return table.to_numpy(float), plain_encoder(table.columns)
     for name, found in levels.items():
         if len(found) == 1:
             raise ValueError(f"{name!r} is {found[0]!r} in every row used. Leave the column out.")
@@ -175,9 +175,9 @@ def prepare(table: pd.DataFrame, levels: Mapping[str, Any] | None = None) -> pd.
 
 
 def as_matrix(values: Any) -> Array:
-    """A copy of an array of numbers, shape (n, k); a 1-D array is one feature."""
+    """An array of numbers, shape (n, k); a 1-D array is one feature."""
     try:
-        X = np.array(values, dtype=float)
+        X = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as problem:
         raise ValueError(
             f"The features must be numbers ({problem}). For text columns, pass a DataFrame."

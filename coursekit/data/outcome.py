@@ -72,6 +72,13 @@ def find_labels(values: Array, name: str) -> list[Any]:
 
 def code_event(values: Array, event: Any, name: str) -> tuple[Array, Outcome]:
     """1.0 where the label is the event and 0.0 elsewhere. The event is never guessed."""
+    if (
+        event is None
+        and values.dtype.kind in "biu"
+        and (values.min(initial=1), values.max(initial=0)) == (0, 1)
+    ):
+        no, yes = np.arange(2).astype(values.dtype).tolist()  # the usual case, and a quick one
+        return values.astype(float), Outcome(name, yes, (no,))
     labels = find_labels(values, name)
     if event is None:
         if labels != [0, 1]:

@@ -13,8 +13,11 @@ def weighted_sum(X: Array, weights: Array) -> Array:
     Summed column by column: BLAS may round two equal rows apart, which would break their tie.
     """
     total = np.zeros((*weights.shape[:-1], len(X)))
-    for j in range(X.shape[1]):
-        total += weights[..., j, None] * X[:, j]
+    for rows in (
+        slice(first, first + 4096) for first in range(0, len(X), 4096)
+    ):  # within the cache
+        for j in range(X.shape[1]):
+            total[..., rows] += weights[..., j, None] * X[rows, j]
     return total
 
 
@@ -28,7 +31,7 @@ class Quadric:
     square: Array | None = None  # (k, k); None for a linear score
 
     def __call__(self, X: Array) -> Array:
-        u = X - self.centre
+        u = X - self.centre if self.centre.any() else X
         value = self.constant + weighted_sum(u, self.linear)
         if self.square is not None:
             value += (weighted_sum(u, self.square) * u.T).sum(axis=0)

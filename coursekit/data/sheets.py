@@ -73,7 +73,7 @@ def _encoding(content: bytes) -> str:
 def _separator(text: str) -> str:
     import clevercsv
 
-    lines = "\n".join([line for line in text[:60_000].splitlines() if line.strip()][:40])
+    lines = "\n".join([line for line in text[:60_000].splitlines() if line.strip()][:20])
     dialect = clevercsv.Sniffer().sniff(lines, delimiters=list(",;\t|")) if lines else None
     return (dialect and dialect.delimiter) or ","
 

@@ -107,8 +107,9 @@ def read_with_notes(
     for column in columns:
         values = None
         if column.name not in as_typed:
-            values = column.truths()
-            values = column.dates(day_first) if values is None else values
+            if not column.plain:
+                values = column.truths()
+                values = column.dates(day_first) if values is None else values
             values = column.numbers(decimal, usual) if values is None else values
         if values is None:
             values, merged = column.labels(column.name in as_typed)

@@ -46,10 +46,20 @@ def midranks(ordered: Array) -> Array:
 
 def mann_whitney(y: Array, scores: Array) -> Array:
     """The AUC of each row of `scores` (..., n), for 0/1 classes y (n,)."""
-    order = scores.argsort(axis=-1)
-    n1 = y.sum()
-    ranks = midranks(np.take_along_axis(scores, order, axis=-1))
-    return (np.vecdot(y.astype(float)[order], ranks) - n1 * (n1 - 1) / 2) / (n1 * (len(y) - n1))
+    n1, rank_sum = y.sum(), None
+    if scores.dtype == np.float64 and np.isfinite(scores).all():
+        # Sorting values is several times quicker than sorting their positions. So each score
+        # carries its class in its last bit, which is safe if the other bits tell all apart.
+        marked = (scores + 0.0).view(np.int64) & ~1  # adding zero turns −0 into 0
+        marked |= y.astype(np.int64)
+        marked.view(np.float64).sort()
+        if ((marked[..., 1:] ^ marked[..., :-1]) >> 1).all():
+            rank_sum = (marked & 1) @ np.arange(len(y))
+    if rank_sum is None:
+        order = scores.argsort()
+        ranks = midranks(np.take_along_axis(scores, order, axis=-1))
+        rank_sum = np.vecdot(y.astype(float)[order], ranks)
+    return (rank_sum - n1 * (n1 - 1) / 2) / (n1 * (len(y) - n1))
 
 
 def auc(y: Any, score: Any, *, event: Any = None) -> float:

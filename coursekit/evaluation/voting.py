@@ -1,6 +1,6 @@
 """More than two classes: one-against-one voting, and its results out of sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -46,6 +46,7 @@ def fit_voting(
     ['setosa', 'versicolor', 'virginica']
     """
     sample = read_sample(X, y)
+    sample = replace(sample, X=sample.X.copy())
     labels = find_labels(sample.labels, sample.name)
     if len(labels) > MOST_CLASSES:
         raise ValueError(

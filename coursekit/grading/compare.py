@@ -100,6 +100,8 @@ def _close(a: np.ndarray, b: np.ndarray, tolerance: Tolerance, whole: bool) -> b
 
 def general_advice(got: Any, right: Any, tolerance: Tolerance) -> str | None:
     """What is wrong with an answer, if it is a slip that could happen in any task."""
+    if isinstance(right, set) and isinstance(got, str):
+        return 'Give your choices as a list, such as ["x", "y"].'
     if got is None:
         return "The result is None. Is a `return` missing?"
     try:
@@ -109,9 +111,9 @@ def general_advice(got: Any, right: Any, tolerance: Tolerance) -> str | None:
     try:
         a = np.asarray(got, dtype=float)
     except (TypeError, ValueError, OverflowError):
-        return f"Numbers are needed here, not this {type(got).__name__}."
+        return f"The result should be {_shape_in_words(b)}, with no text or nested parts."
     if a.squeeze().shape != b.squeeze().shape:
-        return f"The result has shape {a.shape}, but {b.shape or 'a single number'} is needed."
+        return f"The result is {_shape_in_words(a)}, but should be {_shape_in_words(b)}."
     if np.isfinite(b).all() and not np.isfinite(a).all():
         return "The result holds NaN or infinity. Look for an overflow, a log of 0 or 0/0."
     if matches(a / 100, b, tolerance):
@@ -120,7 +122,17 @@ def general_advice(got: Any, right: Any, tolerance: Tolerance) -> str | None:
         return "The sign is reversed."
     if np.asarray(right).dtype.kind == "f" and matches(a, b, Tolerance(0.01)):
         return "This is close, but not close enough. Was something rounded on the way?"
+    if a.ndim == b.ndim == 1 and len(b) <= 6 and not tolerance.up_to:
+        wrong = [str(i) for i in range(1, len(b) + 1) if not matches(a[i - 1], b[i - 1], tolerance)]
+        if 0 < len(wrong) < len(b):
+            return f"Partly right: look again at number {' and '.join(wrong)} of the {len(b)}."
     return None
+
+
+def _shape_in_words(array: np.ndarray) -> str:
+    if array.size == 1:
+        return "one number"
+    return f"{array.size} numbers" if array.ndim == 1 else f"an array of shape {array.shape}"
 
 
 def recognise(got: Any, mistakes: Mapping[str, Any], tolerance: Tolerance) -> str | None:

@@ -38,12 +38,14 @@ def check_varies(spread: Array, size: Array, names: Sequence[str], where: str = 
         )
 
 
-def check_independent(Z: Array, names: Sequence[str], where: str = "") -> bool:
-    """Refuse redundant columns of Z (k, n), whose rows are standardised features.
+def check_independent(
+    Z: Array, names: Sequence[str], where: str = "", gram: Array | None = None
+) -> bool:
+    """Refuse redundant columns of Z (k, n), whose rows are standardised features. `gram` is ZZ′.
 
     Returns whether the columns are so far from redundant that X′WX can be inverted as it is.
     """
-    if not len(Z) or np.linalg.eigvalsh(Z @ Z.T)[0] > 1e-5 * Z.shape[1]:
+    if not len(Z) or np.linalg.eigvalsh(Z @ Z.T if gram is None else gram)[0] > 1e-5 * Z.shape[1]:
         return True
     R = np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1])
     kept, findings, involved = [0], [], set()

@@ -9,10 +9,11 @@ from scipy.linalg import solve_triangular
 from coursekit.common import Array
 from coursekit.data.design import Design
 from coursekit.models.collinearity import check_enough_rows, check_independent, check_varies
-from coursekit.models.likelihood import Problems
+from coursekit.models.likelihood import Problems, predictor
 from coursekit.models.links import LOGIT, Link
-from coursekit.models.newton import Solution, in_doubt, solve
+from coursekit.models.newton import FINEST, Solution, in_doubt, solve
 from coursekit.models.separation import check_overlap
+from coursekit.models.starting import discriminant_start
 
 MOST_RESTARTS = 30
 
@@ -21,22 +22,21 @@ MOST_RESTARTS = 30
 class Estimate:
     """The maximum θ in working coordinates. The user's coefficients are basis @ θ."""
 
-    problems: Problems
+    design: Design
+    link: Link
+    firth: bool
+    rotation: Array | None  # from the standardised columns to the working ones, if they differ
     basis: Array  # (p, p)
     theta: Array  # (p,)
     value: float  # the objective at θ
-
-    def information(self, theta: Array) -> Array:
-        """The expected information X′WX at θ."""
-        problems = replace(self.problems, firth=False)
-        if problems.link is not LOGIT:  # the expected curvature is the observed one at y = p
-            problems = replace(problems, y=problems.link.probability(theta @ problems.X))
-        return problems.evaluate(theta[None])[2][0]
+    covariance: Array  # of θ, in large samples
 
     @cached_property
-    def covariance(self) -> Array:
-        """The large-sample covariance of θ."""
-        return np.linalg.inv(self.information(self.theta))
+    def problems(self) -> Problems:
+        """The problem in working coordinates: as large as the data, so rebuilt on demand."""
+        Z = standardise(self.design.X, self.design.encoder.intercept)[0]
+        Z = Z if self.rotation is None else self.rotation.T @ Z
+        return Problems(Z, self.design.y, self.design.trials, self.link, firth=self.firth)
 
     def constrained(self, rows: Array, values: Array, near: Array | None = None) -> Solution:
         """m refits, each held to rows·β = values, with shapes (m, q, p) and (m, q).
@@ -76,15 +76,24 @@ class Estimate:
 def standardise(X: Array, intercept: bool = True) -> tuple[Array, Array, Array]:
     """X (n, k) as Z (p, n) with a row of ones and standardised features; the centre and spread."""
     n, k = X.shape
-    Z = np.ones((k + intercept, n))
-    features = Z[intercept:]
+    Z = np.empty((k + intercept, n))
+    Z[0], features = 1, Z[intercept:]
     for first in range(0, n, 2048):  # transposing is several times quicker in pieces
         features[:, first : first + 2048] = X[first : first + 2048].T
-    centre = features.mean(axis=1) if intercept else np.zeros(k)
+    centre = features.sum(axis=1) / n if intercept else np.zeros(k)
     features -= centre[:, None]
     spread = np.sqrt(np.vecdot(features, features) / n)
-    features /= np.where(spread > 0, spread, 1)[:, None]
+    features *= 1 / np.where(spread > 0, spread, 1)[:, None]
     return Z, centre, spread
+
+
+def information(problems: Problems, coef: Array) -> Array:
+    """The expected information X′WX of each member, at its row of `coef`."""
+    if problems.firth:
+        problems = replace(problems, firth=False)
+    if problems.link is not LOGIT:  # the expected curvature is the observed one at y = p
+        problems = replace(problems, y=problems.link.probability(predictor(coef, problems.X)))
+    return problems.evaluate(coef)[2]
 
 
 def estimate(design: Design, link: Link, firth: bool) -> Estimate:
@@ -93,28 +102,39 @@ def estimate(design: Design, link: Link, firth: bool) -> Estimate:
     check_enough_rows(n, k + intercept, k)
     Z, centre, spread = standardise(design.X, intercept)
     check_varies(spread, centre, design.columns)
-    basis = np.diag(np.concatenate([[1.0] * intercept, 1 / spread]))
-    basis[0, intercept:] -= centre / spread
+    basis = np.eye(len(Z))
+    basis[0, intercept:] -= centre
+    basis[:, intercept:] /= spread
     problems = Problems(Z, design.y, design.trials, link, firth=firth)
-    theta = np.zeros(len(Z))
-    if not check_independent(Z[intercept:], design.columns):
-        problems, basis, theta = _decorrelated(problems, basis, theta)
+    theta, gram, rotation = np.zeros(len(Z)), Z @ Z.T, None
+    if not check_independent(Z[intercept:], design.columns, gram=gram[intercept:, intercept:]):
+        problems, rotation, theta = _decorrelated(problems, np.eye(len(Z)), theta)
+    elif intercept and link is LOGIT and not firth:
+        theta = discriminant_start(Z, design.y, gram)
 
-    solution = solve(problems, theta[None])
-    if in_doubt(solution, problems)[0] and not firth:
-        check_overlap(design.X, design.y, design.columns, intercept)
-    for _ in range(MOST_RESTARTS):
-        if not in_doubt(solution, problems)[0]:
-            return Estimate(problems, basis, solution.coef[0], float(solution.value[0]))
+    solution = solve(problems, theta[None], FINEST if firth else 1e-10)
+    restarts = 0
+    while in_doubt(solution, problems)[0]:
+        if not (restarts or firth):
+            check_overlap(design.X, design.y, design.columns, intercept)
+        if (restarts := restarts + 1) > MOST_RESTARTS:
+            raise RuntimeError("The fit did not converge. Look for wildly outlying values.")
         # The maximum exists, but a far outlier hides it: rescale to the rows that carry weight.
-        problems, basis, theta = _decorrelated(problems, basis, solution.coef[0])
+        so_far = np.eye(len(Z)) if rotation is None else rotation
+        problems, rotation, theta = _decorrelated(problems, so_far, solution.coef[0])
         solution = solve(problems, theta[None], tolerance=1e-18)
-    raise RuntimeError("The fit did not converge. Look for wildly outlying values in the features.")
+    basis = basis if rotation is None else basis @ rotation
+    covariance = np.linalg.inv(information(problems, solution.coef)[0])
+    return Estimate(
+        design, link, firth, rotation, basis, solution.coef[0], float(solution.value[0]), covariance
+    )
 
 
-def _decorrelated(problems: Problems, basis: Array, theta: Array) -> tuple[Problems, Array, Array]:
+def _decorrelated(
+    problems: Problems, rotation: Array, theta: Array
+) -> tuple[Problems, Array, Array]:
     """The same problem in coordinates where the information at θ is a multiple of the identity."""
     weight = problems.link.weight(theta @ problems.X)
     R = np.linalg.qr((problems.X * np.sqrt(weight / weight.sum())).T, mode="r")
     inverse = solve_triangular(R, np.eye(len(R)))
-    return replace(problems, X=inverse.T @ problems.X), basis @ inverse, R @ theta
+    return replace(problems, X=inverse.T @ problems.X), rotation @ inverse, R @ theta

@@ -15,6 +15,7 @@ from scipy.linalg import null_space
 from scipy.special import chdtrc
 
 from coursekit.common import Array, counted, listed
+from coursekit.models.estimate import information
 from coursekit.models.logistic import LogisticFit
 from coursekit.report import Report
 
@@ -73,7 +74,7 @@ def score_test(smaller: LogisticFit, larger: Any) -> ChiSquaredTest:
     fit.require_maximum_likelihood("A score test")
     null = fit.estimate.constrained(rows[None], values[None]).coef
     score = fit.estimate.problems.evaluate(null)[1][0]
-    statistic = score @ np.linalg.solve(fit.estimate.information(null[0]), score)
+    statistic = score @ np.linalg.solve(information(fit.estimate.problems, null)[0], score)
     return ChiSquaredTest("Score test", words, float(statistic), len(rows))
 
 

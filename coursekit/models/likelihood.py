@@ -68,16 +68,27 @@ class Problems:
         return value, gradient, curvature
 
     def _tile(self, coef: Array, rows: slice) -> tuple[Array, Array, Array]:
-        X = self.X[..., rows]
+        X, weights = self.X[..., rows], self.weights
+        if X.ndim == 2 and self.y.ndim == 1 and len(coef) > 1 and (coef == coef[0]).all():
+            # Refits start from one place and differ only in their weights.
+            coef, weights = (
+                coef[:1],
+                np.broadcast_to(1.0 if weights is None else weights, (len(coef), len(self.y))),
+            )
         loglik, slope, bend = self.link.terms(predictor(coef, X), self.y[..., rows])
-        if self.weights is not None:
-            for term in loglik, slope, bend:
-                term *= self.weights[..., rows]
-        if self.products is None:
-            information = (X * bend[:, None]) @ X.mT  # X′WX
+        if weights is None:
+            value = loglik.sum(axis=1)
         else:
+            weights = weights[..., rows]
+            value, slope, bend = np.vecdot(loglik, weights), slope * weights, bend * weights
+        if self.products is not None:
             information = bend @ self.products[:, rows].T
-        return loglik.sum(axis=1), predictor(slope, X.mT), information
+        elif X.shape[-2] > 8:  # a matrix times its own transpose takes half the work
+            half = X * np.sqrt(np.abs(bend))[:, None]
+            information = half @ half.mT
+        else:
+            information = (X * bend[:, None]) @ X.mT  # X′WX
+        return value, predictor(slope, X.mT), information
 
     def _with_jeffreys(
         self, coef: Array, value: Array, gradient: Array, information: Array

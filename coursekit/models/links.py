@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_ndtr, ndtr
+from scipy.special import expit, log_expit, log_ndtr, ndtr
 
 from coursekit.common import Array
 
@@ -15,27 +15,25 @@ class Link:
 
     name: str
     probability: Callable[[Array], Array]
+    log_probability: Callable[[Array], Array]
     log_odds: Callable[[Array], Array]
     terms: Callable[[Array, Array], tuple[Array, Array, Array]]  # (t, y) to ℓ, ℓ′ and −ℓ″
     weight: Callable[[Array], Array]  # the expected value of −ℓ″
 
 
 def _logit_terms(t: Array, y: Array) -> tuple[Array, Array, Array]:
-    # With e = exp(−|t|) nothing overflows. This is the solver's inner loop, so arrays are reused.
-    e = np.abs(t)
-    np.exp(np.negative(e, out=e), out=e)
-    total = e + 1
-    residual = y - (t > 0)  # y minus the class that t predicts
-
-    # ℓ = y t − log(1 + exp t)
-    loglik = residual * t
-    loglik -= np.log(total)
-    # ℓ′ = y − p, where the smaller of p and 1 − p is e / (1 + e)
-    e /= total
-    residual += np.where(t > 0, e, -e)
-    # −ℓ″ = p (1 − p)
-    e /= total
-    return loglik, residual, e
+    # This is the solver's inner loop, so each array is reused as soon as it is free.
+    u = np.negative(t)
+    np.minimum(u, 700, out=u)  # beyond this exp overflows, and p is 0 anyway
+    e = np.exp(u)
+    p = e + 1
+    u -= np.log(p)  # log(1 − p)
+    np.reciprocal(p, out=p)
+    e *= p
+    e *= p
+    # ℓ = y t + log(1 − p),  ℓ′ = y − p,  −ℓ″ = p (1 − p)
+    u += y * t
+    return u, np.subtract(y, p, out=p), e
 
 
 def _log_density(t: Array) -> Array:
@@ -53,10 +51,11 @@ def _probit_terms(t: Array, y: Array) -> tuple[Array, Array, Array]:
     )
 
 
-LOGIT = Link("logit", expit, lambda t: t, _logit_terms, lambda t: expit(t) * expit(-t))
+LOGIT = Link("logit", expit, log_expit, lambda t: t, _logit_terms, lambda t: expit(t) * expit(-t))
 PROBIT = Link(
     "probit",
     ndtr,
+    log_ndtr,
     lambda t: log_ndtr(t) - log_ndtr(-t),
     _probit_terms,
     lambda t: np.exp(2 * _log_density(t) - log_ndtr(t) - log_ndtr(-t)),

@@ -1,7 +1,7 @@
 """Logit and probit regression for 0/1 and grouped data."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc, gammaln, logit, ndtr, ndtri, xlogy
 
 from coursekit.common import Array, check_choice, check_share, listed
-from coursekit.data.design import make_design
+from coursekit.data.design import read_sample, two_classes
 from coursekit.data.quadric import Quadric
 from coursekit.models.estimate import Estimate, estimate, standardise
 from coursekit.models.likelihood import Problems
@@ -57,8 +57,12 @@ def fit_logistic(
     check_choice("link", link, LINKS)
     if firth and link != "logit":
         raise ValueError('Firth\'s estimate is available for link="logit" only.')
-    design = make_design(X, y, event, trials)
-    return LogisticFit(design, estimate(design, LINKS[link], firth))
+    found = estimate(two_classes(read_sample(X, y, trials), event), LINKS[link], firth)
+    design = found.design.owned()  # only now, so that this copy and the solver's never coexist
+    return LogisticFit(design, replace(found, design=design))
+
+
+_index = lru_cache(maxsize=256)(pd.Index)  # making one takes as long as a Newton step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,12 +74,12 @@ class LogisticFit(Rule):
     @property
     def link(self) -> Link:
         """The link function."""
-        return self.estimate.problems.link
+        return self.estimate.link
 
     @property
     def firth(self) -> bool:
         """Whether this is Firth's estimate."""
-        return self.estimate.problems.firth
+        return self.estimate.firth
 
     def require_maximum_likelihood(self, what: str) -> None:
         """Refuse to attach to Firth's estimate something that is derived for another."""
@@ -88,10 +92,10 @@ class LogisticFit(Rule):
 
     # Coefficients
 
-    @cached_property
+    @property
     def names(self) -> pd.Index:
         """The names of the coefficients."""
-        return pd.Index(["Intercept"] * self.design.encoder.intercept + list(self.design.columns))
+        return _index(("Intercept",) * self.design.encoder.intercept + self.design.columns).view()
 
     @property
     def coef(self) -> pd.Series:
@@ -168,12 +172,13 @@ class LogisticFit(Rule):
     def _deviance_terms(self, t: Array) -> Array:
         y = self.design.y
         saturated = xlogy(y, y) + xlogy(1 - y, 1 - y)
-        return np.maximum(2 * self.design.counts * (saturated - self.link.terms(t, y)[0]), 0)
+        fitted = y * self.link.log_probability(t) + (1 - y) * self.link.log_probability(-t)
+        return np.maximum(2 * self.design.counts * (saturated - fitted), 0)
 
     @cached_property
     def deviance(self) -> float:
         """Twice the fall in log-likelihood from the model that fits every row exactly."""
-        return float(self._deviance_terms(self.estimate.theta @ self.estimate.problems.X).sum())
+        return float(self._deviance_terms(self.score()).sum())
 
     @property
     def null_deviance(self) -> float:
@@ -185,8 +190,9 @@ class LogisticFit(Rule):
     @property
     def deviance_residuals(self) -> Array:
         """The root of each row's deviance term, with the sign of y − p̂."""
-        t, y = self.score(), self.design.y
-        return np.copysign(np.sqrt(self._deviance_terms(t)), self.link.terms(t, y)[1])
+        t, y, probability = self.score(), self.design.y, self.link.probability
+        excess = y * probability(-t) - (1 - y) * probability(t)  # y − p, to the last digit
+        return np.copysign(np.sqrt(self._deviance_terms(t)), excess)
 
     @property
     def leverage(self) -> Array:

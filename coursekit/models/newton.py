@@ -1,5 +1,6 @@
 """The Newton solver. It fits a stack of problems at once, and every fit goes through it."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,39 +46,43 @@ def solve(problems: Problems, start: Array, tolerance: float = FINEST) -> Soluti
 
 
 def _solve_block(problems: Problems, coef: Array, tolerance: float) -> Solution:
-    (m, p), members = coef.shape, np.arange(len(coef))
-    shapes = [(m, p), m, (m, p), (m, p, p), (m, p)]
-    result = Solution(*map(np.empty, shapes), np.empty(m, bool))  # type: ignore[call-arg]
+    members, finished = np.arange(len(coef)), list[list[Array]]()
     can_run_away = not (problems.precision or problems.firth) and problems.free is None
     value, gradient, curvature = problems.evaluate(coef)
 
     for steps_left in range(MOST_STEPS, -1, -1):
         step = _newton_step(problems, gradient, curvature)
         gain = np.vecdot(step, gradient) / 2
-        converged = gain < tolerance
-        if tolerance > FINEST and can_run_away and converged.any():
-            converged &= (gain < FINEST) | ~_striding(step, problems)
-        done = converged | (value > ALL_ROWS_RIGHT) if can_run_away else converged
+        done = converged = gain < tolerance
+        if can_run_away:
+            if converged.any():  # one that still strides goes on until its direction is clear
+                converged &= (gain < FINEST) | ~_striding(step, problems)
+            done = converged | (value > ALL_ROWS_RIGHT)
         if not steps_left:
             done = np.ones_like(done)
         if done.any():
             last = coef + step * converged[:, None], value + gain * converged
-            for whole, part in zip(
-                result, (*last, gradient, curvature, step, converged), strict=True
-            ):
-                whole[members[done]] = part[done]
+            solution = Solution(*last, gradient, curvature, step, converged)
+            if not finished and done.all():
+                return solution
+            finished.append([part[done] for part in (members, *solution)])
             if done.all():
                 break
             going = ~done
             problems, members = problems.take(going), members[going]
             coef, value, step = coef[going], value[going], step[going]
         coef, value, gradient, curvature = _climb(problems, coef, value, step)
-    return result
+    members, *parts = map(np.concatenate, zip(*finished, strict=True))
+    order = members.argsort()
+    return Solution(*(part[order] for part in parts))
+
+
+_identity = lru_cache(maxsize=64)(np.eye)
 
 
 def _newton_step(problems: Problems, gradient: Array, curvature: Array) -> Array:
     """Solve curvature · step = gradient, within the directions that are free."""
-    identity = np.eye(gradient.shape[1])
+    identity = _identity(gradient.shape[1])
     size = np.abs(curvature.trace(axis1=1, axis2=2))[:, None, None]
     if (free := problems.free) is not None:
         gradient = (free @ gradient[..., None])[..., 0]

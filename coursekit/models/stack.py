@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.common import Array, check_choice, counted, frozen
+from coursekit.models.estimate import information
 from coursekit.models.likelihood import Problems, predictor
 from coursekit.models.links import LINKS
 from coursekit.models.newton import ALL_ROWS_RIGHT, Solution, in_doubt, nearly_singular, solve
@@ -28,13 +29,15 @@ def trouble_notes(separated: int, collinear: int, fits: int) -> list[str]:
 
 
 def solve_all(
-    problems: Problems, start: Array, intercept: bool = True, tolerance: float = 1e-10
+    problems: Problems, start: Array, intercept: bool = True
 ) -> tuple[Solution, Array, Array]:
     """Solve a stack in which some members may have no estimate; those get the weak prior.
 
     Returns the solution, and which members were separated and which collinear. The first row
     of X is the intercept, if there is one.
     """
+    # This leaves the log-odds within about 1e-8, however many rows there are.
+    tolerance = 1e-10 * problems.X.shape[-1]
     solution = solve(problems, start, tolerance)
     separated, collinear = np.zeros((2, len(start)), bool)
     doubtful = np.flatnonzero(in_doubt(solution, problems))
@@ -60,7 +63,7 @@ def solve_all(
         weak = (separated | collinear)[members]
         if weak.any():
             prior = replace(own.take(weak), precision=WEAK_PRIOR_SD**-2, firth=False)
-            coef = solve(prior, np.zeros_like(start[members[weak]]), tolerance).coef
+            coef = solve(prior, np.zeros_like(start[members[weak]])).coef
             solution.coef[members[weak]] = (back[weak] @ coef[..., None])[..., 0]
     return solution, separated, collinear
 
@@ -130,10 +133,9 @@ def fit_stack(X: Any, y: Any, *, link: str = "logit") -> StackFit:
     problems = Problems(problems.X.reshape(Z.shape), y.astype(float), link=problems.link)
     solution, separated, collinear = solve_all(problems, np.zeros((m, p)))
 
-    fitted = problems.link.probability(predictor(solution.coef, problems.X))
-    information = replace(problems, y=fitted).evaluate(solution.coef)[2]
-    information[separated | collinear] = np.eye(p)
-    std_err = np.sqrt(np.vecdot(back @ np.linalg.inv(information), back))
+    expected = information(problems, solution.coef)
+    expected[separated | collinear] = np.eye(p)
+    std_err = np.sqrt(np.vecdot(back @ np.linalg.inv(expected), back))
     deviance = -2 * solution.value
     std_err[separated | collinear] = deviance[separated | collinear] = np.nan
     coef = (back @ solution.coef[..., None])[..., 0]

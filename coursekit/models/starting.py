@@ -20,7 +20,7 @@ def start_from_moments(gram: Array, moment: Array) -> Array:
     """The same, from the means of zz′ (..., p, p) and of zy (..., p)."""
     ridge = 1e-3 * np.eye(moment.shape[-1])  # keeps redundant columns harmless
     coef = np.linalg.solve(gram + ridge, moment[..., None])[..., 0]
-    share = np.clip(moment[..., 0], 1e-9, 1 - 1e-9)
+    share = np.minimum(moment[..., 0] + 1e-9, 1 - 1e-9)
     variance = share * (1 - share)
     residual = np.maximum(share - np.vecdot(coef, moment), 0.2 * variance)
     coef[..., 0] += (share - 0.5) * (1 - residual / variance) - share

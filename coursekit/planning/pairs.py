@@ -1,7 +1,9 @@
 """The analysis of a pilot, one pair of classes at a time. Two classes are just one pair."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,18 @@ class Pair:
     numbers: tuple[int, int]  # of the other class and the event
     share: float  # of all the rows
     search: SubsetSearch
-    nested: NestedSearch
+    validations: tuple[NestedSearch, ...]  # on different outer folds
     fit: LogisticFit | None  # None if the winner's columns are all constant in this pair
+
+    @property
+    def nested(self) -> NestedSearch:
+        """The first validation, whose predictions are drawn and counted."""
+        return self.validations[0]
+
+    @cached_property
+    def honest(self) -> tuple[float, float]:
+        """The nested AUC and its standard error, averaged over the validations."""
+        return _averaged(self.validations)
 
     @property
     def title(self) -> str:
@@ -40,7 +52,7 @@ class Pair:
     def by_size(self) -> pd.DataFrame:
         """The best panel of each size, with the nested AUC of searching at that size."""
         table = self.search.by_size
-        return self._with_nested(table, [self.nested.restricted(size=size) for size in table.index])
+        return self._with_nested(table, [{"size": size} for size in table.index])
 
     @cached_property
     def by_cost(self) -> pd.DataFrame | None:
@@ -49,13 +61,15 @@ class Pair:
             return None
         table = self.search.by_cost
         table = table.iloc[np.unique(np.linspace(0, len(table) - 1, 8).round().astype(int))]
-        return self._with_nested(
-            table, [self.nested.restricted(budget=cost) for cost in table["cost"]]
-        )
+        return self._with_nested(table, [{"budget": cost} for cost in table["cost"]])
 
-    @staticmethod
-    def _with_nested(table: pd.DataFrame, nested: list[NestedSearch]) -> pd.DataFrame:
-        return table.assign(nested=[n.auc for n in nested], std_err=[n.std_err for n in nested])
+    def _with_nested(self, table: pd.DataFrame, limits: list[dict[str, Any]]) -> pd.DataFrame:
+        found = [_averaged([v.restricted(**limit) for v in self.validations]) for limit in limits]
+        return table.assign(nested=[auc for auc, _ in found], std_err=[error for _, error in found])
+
+
+def _averaged(validations: Sequence[NestedSearch]) -> tuple[float, float]:
+    return fmean(v.auc for v in validations), fmean(v.std_err for v in validations)
 
 
 def analyse_pair(
@@ -77,7 +91,7 @@ def analyse_pair(
     )
     design = two_classes(part, sample.labels[codes == pair[1]][0])
     search = search_subsets(design, None, **options)
-    nested = nested_search(design, None, outer=folds[rows], **options)
+    nested = tuple(nested_search(design, None, outer=each[rows], **options) for each in folds)
     return Pair(
         pair, float(rows.mean()), search, nested, _final_fit(table[rows], design, search.best)
     )

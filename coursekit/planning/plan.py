@@ -26,6 +26,7 @@ from coursekit.sample_size.answer import percent
 
 SIGNAL_LEVEL = 0.01
 DATES: dict[str, Any] = {"day_first": True}  # dates are left out, so either order will do
+REPEATED_WORK = 600_000  # up to this, nested validation is repeated
 USUAL_WORK = 60_000_000  # panels × rows, under which panels of the next size are searched too
 
 
@@ -70,7 +71,8 @@ class Plan:
             )
         options = self.options
         goal = (
-            f"loses at most {options['auc_lost']:g} of AUC and misses the true risks by at most "
+            f"comes within {options['auc_lost']:g} of the best AUC that its features allow (about "
+            f"{self.sizing.pair.honest[0]:.2f}) and misses the true risks by at most "
             f"{options['risk_error']:g} on average"
         )
         if self.n is None:
@@ -138,7 +140,8 @@ def plan(
     size
         The most features in a panel: 3, or fewer if the table is very large.
     costs, budget
-        The cost of each feature, as a mapping or a file of two columns, and the most for a panel.
+        The cost of each feature, as a mapping or a file of two columns, and the most that a panel
+        may cost for one row.
     exclude, keep
         Columns to leave out, and columns to use although they look like identifiers or give the
         outcome away.
@@ -184,11 +187,13 @@ def plan(
         "rng": rng,
     }
     every_pair = list(combinations(range(len(screened.classes)), 2))
-    make_menu(sample.encoder, searching["size"], prices, budget).check_work(
-        30 * len(every_pair), 2 * len(codes) // len(screened.classes), MOST_FITS
-    )
+    menu = make_menu(sample.encoder, searching["size"], prices, budget)
+    menu.check_work(30 * len(every_pair), 2 * len(codes) // len(screened.classes), MOST_FITS)
 
-    folds, pairs = deal(codes, 5, generator), []
+    # In a small pilot the luck of the folds matters most, and repeating them costs least.
+    fits = menu.count * len(every_pair) * max(len(codes) // len(screened.classes), 100)
+    repeats = int(np.clip(REPEATED_WORK // fits, 1, 5))
+    folds, pairs = np.array([deal(codes, 5, generator) for _ in range(repeats)]), []
     with tqdm(None, "Searching for panels", len(every_pair) + 1, leave=False, unit="step") as bar:
         for pair in every_pair:
             pairs.append(analyse_pair(sample, features, codes, folds, pair, searching))
@@ -197,7 +202,7 @@ def plan(
         p_value = signal_p_value(sample.X, codes, generator)
         rarest = np.bincount(codes).min() / len(codes)
         sizing = size_study(pairs, rarest, targets, rng) if p_value < SIGNAL_LEVEL else None
-    votes = nested_votes(pairs, sample.X, folds) if len(pairs) > 1 else None
+    votes = nested_votes(pairs, sample.X, folds[0]) if len(pairs) > 1 else None
     given = costs if isinstance(costs, str | Path) else prices
     options = {"outcome": outcome, "event": event, "size": size, "costs": given, "budget": budget}
     options |= {"exclude": exclude, "keep": keep, **targets, "rng": rng, **reading}

@@ -17,6 +17,7 @@ from coursekit.data.outcome import code_event, find_labels
 
 LEAST_IN_CLASS, MOST_CLASSES, MOST_LEVELS = 5, 10, 20
 MOST_ROWS, MOST_COLUMNS = 100_000, 1000
+MISSING_CODES = [sign * (10**digits - 1) for sign in (-1, 1) for digits in (2, 3, 4, 5, 6)]
 ID_NAME = re.compile(
     r"(?i)(^|[\W_])(id|nhc|mrn|folio|№|номер|código|codigo)($|[\W_])"
     r"|^(n[oº°]\.?|#|column 1|patient|subject|paciente|пациент)$"
@@ -59,7 +60,10 @@ def screen(
     exclude, keep = (
         {find_name(name, table.columns, "column") for name in names} for names in (exclude, keep)
     )
-    labels, classes, row_notes = _classes(table[outcome], event)
+    copies = _copies(table)
+    labels, classes, row_notes = _classes(table.loc[~copies, outcome], event)
+    if copies.any():
+        row_notes.append(f"{counted(int(copies.sum()), 'row')} identical to an earlier one.")
     table = table.loc[labels.index].drop(columns=outcome)
 
     left_out, give_aways = dict[str, str](), dict[str, str]()
@@ -99,6 +103,34 @@ def screen(
     return Screened(
         table, labels, [c for c in classes if c not in small], left_out, give_aways, row_notes
     )
+
+
+def _check_codes(column: pd.Series) -> None:
+    """Refuse a code for "no value", such as -999, that would otherwise pass for a measurement."""
+    is_code = column.isin(MISSING_CODES)
+    codes, rest = column[is_code], column[~is_code]
+    reach = rest.max() - rest.min()
+    far = codes[(codes > rest.max() + 2 * reach) | (codes < rest.min() - 2 * reach)]
+    if len(far):
+        raise ValueError(
+            f"{column.name!r} holds {far.iloc[0]:g}, far from its other values. If that means no "
+            f"value, pass missing=['{far.iloc[0]:g}']; if it is real, pass keep=[{column.name!r}]."
+        )
+
+
+def _copies(table: pd.DataFrame) -> pd.Series:
+    """Rows that repeat an earlier one, if the columns are too varied for that to be chance.
+
+    A row that is both learned from and tested on would flatter every estimate.
+    """
+    agree = np.prod(
+        [
+            (column.value_counts(normalize=True, dropna=False) ** 2).sum()
+            for _, column in table.items()
+        ]
+    )
+    numeric = table.select_dtypes("number").nunique() > MOST_LEVELS
+    return table.duplicated() & bool(agree * len(table) ** 2 < 1e-3 and numeric.sum() >= 3)
 
 
 def _classes(column: pd.Series, event: Any) -> tuple[pd.Series, list[Any], list[str]]:
@@ -144,6 +176,8 @@ def _unusable(column: pd.Series, kept: bool) -> str | None:
         raise ValueError(
             f"{column.name!r} holds an infinite value. Correct it, or exclude the column."
         )
+    if not kept and column.dtype.kind != "b":
+        _check_codes(values)
     whole = distinct > 2 and (values % 1 == 0).all()
     counts_up = (
         whole

@@ -43,9 +43,9 @@ class Sizing:
 
 def _population(pair: Pair) -> PilotPopulation | None:
     """The pair's model, weakened to the AUC that it showed under nested validation."""
-    if pair.fit is None or pair.nested.auc <= 0.5 + pair.nested.std_err:
+    if pair.fit is None or pair.honest[0] <= 0.5 + pair.honest[1]:
         return None
-    population = fit_population(pair.fit.design, None, auc=pair.nested.auc)
+    population = fit_population(pair.fit.design, None, auc=pair.honest[0])
     return population if population.shrinkage else None
 
 
@@ -68,7 +68,7 @@ def size_study(
     # The methods that test one feature are given the weakest, which is the hardest to confirm.
     fit = pair.fit
     feature = max(design.encoder.terms, key=lambda name: likelihood_ratio_test(fit, name).p_value)
-    methods = all_methods(design, None, feature, auc=pair.nested.auc, rng=seed) | {OURS: answer}
+    methods = all_methods(design, None, feature, auc=pair.honest[0], rng=seed) | {OURS: answer}
     audited = audit(populations[pair], methods, feature=feature, rng=seed)
     unsized = [p for p in pairs if p not in populations]
     return Sizing(pair, answer, methods, audited, feature, unsized, LEAST_OF_A_CLASS / rarest)

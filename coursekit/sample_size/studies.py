@@ -60,6 +60,16 @@ class PairJudge:
         backwards = len(events) - 1 - scores[:, ::-1].argsort(kind="stable")
         return (area(scores.argsort(kind="stable")) + area(backwards)) / 2
 
+    def _slope_start(self, scores: Array) -> Array:
+        """For normal scores, the regression of the true log-odds on them is nearly the answer."""
+        truth = np.clip(logit(self.risk), -30, 30)
+        level, slope = self.weights @ truth, scores @ (self.weights * truth)
+        unexplained = np.maximum(self.weights @ (truth - level) ** 2 - slope**2, 0)
+        return (
+            np.column_stack([np.full_like(slope, level), slope])
+            / np.sqrt(1 + unexplained / 3)[:, None]
+        )
+
     def __call__(self, log_odds: Array) -> Array:
         """AUC lost, calibration slope and mean absolute error in risk, for log-odds (m, N)."""
         centre = log_odds @ self.weights
@@ -68,7 +78,7 @@ class PairJudge:
         spread = np.sqrt(Z[:, 1] ** 2 @ self.weights)
         flat = spread < 1e-9
         Z[:, 1] /= np.where(flat, np.inf, spread)[:, None]
-        start = np.column_stack([centre, spread]) / np.maximum(spread / 4, 1)[:, None]
+        start = self._slope_start(Z[:, 1])
         problems = Problems(Z, self.risk, self.weights * 1000, precision=1e-9)
         slope = solve(problems, start, 1e-5).coef[:, 1] / np.where(flat, np.inf, spread)
         lost = np.maximum(self.best_auc - np.where(flat, 0.5, self.auc(log_odds)), 0)

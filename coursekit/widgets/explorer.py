@@ -63,7 +63,7 @@ class Explorer:
         alt: str,
         size: tuple[float, float] = (8.4, 4.2),
     ) -> None:
-        self._stage, self._draw, self.controls, self.alt = stage, draw, controls, alt
+        self.stage, self.draw, self.controls, self.alt = stage, draw, controls, alt
         self._stage_needs = list(inspect.signature(stage).parameters)[1:]
         self._staged: dict[str, Any] | None = None
         self._setting = False
@@ -135,7 +135,7 @@ class Explorer:
     def _restage(self, needs: dict[str, Any]) -> None:
         self._staged = None
         self.figure.clear()
-        self._stage(self.figure, **needs)
+        self.stage(self.figure, **needs)
         self._pixels.draw()
         for ax in self.figure.axes:
             ax.set_autoscale_on(False)
@@ -149,7 +149,7 @@ class Explorer:
             self._pixels.restore_region(self._background)
             fixed = {artist for ax in self.figure.axes for artist in ax.get_children()}
             try:
-                text = self._draw(*self.figure.axes, **self.values)
+                text = self.draw(*self.figure.axes, **self.values)
             finally:
                 moving = [a for ax in self.figure.axes for a in ax.get_children() if a not in fixed]
                 for artist in sorted(moving, key=lambda artist: artist.get_zorder()):

@@ -36,11 +36,9 @@ def choose_a_panel() -> Explorer:
         every, X = comb(len(PROTEINS), size), study[list(PROTEINS)]
         return search_subsets(X, study["y"], size, every, costs=cardiac_costs()).table
 
-    def stage(figure: Figure, size: int) -> None:
+    def stage(figure: Figure) -> None:
         cloud, bars = figure.subplots(1, 2, width_ratios=(2.1, 1))
-        table = ranked(size)
-        look = {"color": GREY, "markersize": 11 / (size + 0.5), "mew": 0}
-        cloud.plot(table["cost"], table["auc"], "o", label="simulated panel", **look)
+        cloud.plot([], [], "o", color=GREY, markersize=3, mew=0, label="simulated panel")
         cloud.plot([], [], label="best K", **LEADERS)
         cloud.plot([], [], label="winner (optimistic)", **WINNER)
         cloud.plot([], [], "--", color=INK, label="budget")
@@ -53,6 +51,9 @@ def choose_a_panel() -> Explorer:
 
     def draw(cloud: Axes, bars: Axes, size: int, top: int, budget: int) -> str:
         table = ranked(size)
+        cloud.plot(
+            table["cost"], table["auc"], "o", color=GREY, ms=11 / (size + 0.5), mew=0, zorder=0
+        )
         affordable = table[table["cost"] <= budget]
         cloud.axvspan(budget, MOST_EUROS + 20, color="white", alpha=0.7, linewidth=0)
         cloud.plot([budget, budget], cloud.get_ylim(), "--", color=INK, linewidth=1.5)

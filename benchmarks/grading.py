@@ -1,0 +1,112 @@
+"""Grading a class beside `nbgrader autograde`, each on one core, with the same scores."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.timing import duration, header, report, row
+from coursekit.grading.master import read_master
+
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+CLASS, PEER_CLASS = 200, 10  # nbgrader is timed on fewer, and its start-up is taken off
+
+
+def write_class(master: Path, folder: Path, size: int) -> None:
+    """Each student has their own ID; every third leaves the second answer undone."""
+    parsed = read_master(master)
+    answers = [cell for cell in parsed.cells if cell.is_answer and cell.kind == "code"]
+    for i in range(size):
+        notebook = parsed.student_copy()
+        for cell in notebook["cells"]:
+            own = next((each for each in answers if each.id == cell["id"]), None)
+            if own and not (i % 3 == 0 and own is answers[1]):
+                cell["source"] = own.source.replace('"example"', f'"student{i}"')
+        path = folder / f"s{i}" / "hw" / master.name
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(notebook))
+
+
+def run_command(folder: Path, *words: object, cores: int = 1) -> tuple[float, float]:
+    """The wall time of a command on some cores, and the peak memory of all its processes."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    }
+    began, peak, done = time.perf_counter(), [0], threading.Event()
+    process = psutil.Popen(
+        list(map(str, words)),
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+    )
+
+    def watch() -> None:
+        while not done.wait(0.5):
+            try:
+                peak.append(sum(p.memory_info().rss for p in [process, *process.children(True)]))
+            except psutil.Error:
+                continue
+
+    threading.Thread(target=watch).start()
+    code = process.wait()
+    done.set()
+    assert code == 0, words
+    return time.perf_counter() - began, max(peak)
+
+
+def scores(path: Path, student: str, score: str) -> dict[str, float]:
+    with path.open(encoding="utf-8-sig") as file:
+        return {line[student]: float(line[score]) for line in csv.DictReader(file)}
+
+
+def against_nbgrader(name: str, master: Path, folder: Path, target: float) -> None:
+    write_class(master, folder / "class", CLASS)
+    ours = run_command(folder, "coursekit", "grade", master, "class", "-o", "out")[0]
+    (folder / "source/hw").mkdir(parents=True)
+    for file in [master.name, *read_master(master).files]:
+        shutil.copy(master.parent / file, folder / "source/hw")
+    start_up = run_command(folder, "nbgrader", "generate_assignment", "hw")[0]
+    write_class(master, folder / "submitted", PEER_CLASS)
+    theirs = run_command(folder, "nbgrader", "autograde", "hw")[0] - start_up
+    run_command(folder, "nbgrader", "export")
+    expected = scores(folder / "grades.csv", "student_id", "raw_score")
+    assert expected.items() <= scores(folder / "out/grades.csv", "student", "score").items()
+    report(
+        f"Grading {CLASS}, {name}",
+        ours,
+        {f"nbgrader, from {PEER_CLASS}": theirs * CLASS / PEER_CLASS},
+        target,
+    )
+
+
+def run() -> None:
+    from small_master import write_master
+
+    header()
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        light = write_master(folder / "own")
+        against_nbgrader("a light assignment", light, folder / "light", 20)
+        for i, master in enumerate(sorted(ROOT.glob("solutions/assignment_*.ipynb")), start=1):
+            against_nbgrader(f"assignment {i}", master, folder / str(i), 10)
+        print()
+        header("Light submissions", "Cores", "Time", "Peak memory, all processes")
+        for size, cores in (200, 1), (200, 2), (2000, 2):
+            place = folder / f"{size}-{cores}"
+            write_class(light, place / "class", size)
+            seconds, memory = run_command(
+                place, "coursekit", "grade", light, "class", "-o", "out", cores=cores
+            )
+            row(f"{size:,}", cores, duration(seconds), f"{memory / 1e6:.0f} MB")

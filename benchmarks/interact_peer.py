@@ -1,0 +1,35 @@
+"""Runs in a kernel: an explorer's own figure, redrawn the usual way by ipywidgets.interact."""
+
+import inspect
+from typing import Any
+
+import ipywidgets
+import matplotlib.pyplot as plt
+
+import coursekit as ck
+from coursekit.widgets.controls import Point, Slider
+
+
+def with_interact(explorer: Any) -> None:
+    """Show the same controls and drawing; a point's first coordinate becomes a slider."""
+    ck.use_style()
+    controls, points = {}, {}
+    for name, control in explorer.controls.items():
+        if isinstance(control, Point):
+            low, high = explorer.limits(name)[0]
+            points[name] = control.value[1]
+            control = Slider(name, low, high, (high - low) / 100, control.value[0])
+        controls[name] = control.widget()
+    staged = list(inspect.signature(explorer.stage).parameters)[1:]
+
+    def redraw(**values: Any) -> None:
+        values |= {name: (values[name], y) for name, y in points.items()}
+        figure = plt.figure(figsize=explorer.figure.get_size_inches())
+        explorer.stage(figure, **{name: values[name] for name in staged})
+        for ax in figure.axes:
+            ax.set_autoscale_on(False)
+        text = explorer.draw(*figure.axes, **values)
+        plt.show()
+        print(text)
+
+    ipywidgets.interact(redraw, **controls)

@@ -1,0 +1,105 @@
+"""The course as a static book, built with Sphinx from the stored notebooks."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+
+import coursekit
+from coursekit.course import notebooks
+from coursekit.data.bundled import FILES
+from coursekit.paths import WELCOME, material
+
+PARTS = {
+    "I. Rules": range(1, 4),
+    "II. Logistic regression": range(4, 8),
+    "III. From a model to a diagnostic test": range(8, 11),
+    "IV. How many patients?": range(11, 14),
+}
+STAMP = ".coursekit-site"  # marks a folder that a new build may replace
+
+
+def build_site(folder: Path) -> None:
+    """Build the book into a folder. Any warning, such as a broken link, is an error."""
+    if not all(map(find_spec, ["sphinx", "myst_nb", "sphinx_book_theme"])):
+        raise ValueError('The site needs more packages. In a checkout: pip install ".[site]"')
+    if folder.exists() and any(folder.iterdir()) and not (folder / STAMP).exists():
+        raise ValueError(f"{folder} holds other files. Name an empty or a new folder.")
+    with TemporaryDirectory() as scratch:
+        source, built = Path(scratch, "source"), Path(scratch, "html")
+        _gather(source)
+        options = ["-W", "--keep-going", "-q", "-d", str(Path(scratch, "trees"))]
+        command = [sys.executable, "-m", "sphinx", *options, str(source), str(built)]
+        run = subprocess.run(command, capture_output=True, text=True)
+        if run.returncode:
+            raise ValueError(f"The site was not built.\n{run.stderr.replace(f'{source}/', '')}")
+        # The download button should give the notebook itself, not the copy that Sphinx read.
+        for path in _notebooks():
+            shutil.copyfile(material() / path, built / "_sources" / path)
+        (built / STAMP).touch()
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(built, folder)
+
+
+def _notebooks() -> list[Path]:
+    """The lectures and the student copies. Nothing in solutions/ is ever read."""
+    found = [*material().glob("notebooks/*.ipynb"), *material().glob("exercises/*.ipynb")]
+    return [Path(WELCOME), *sorted(path.relative_to(material()) for path in found)]
+
+
+def _gather(source: Path) -> None:
+    shutil.copytree(Path(__file__).with_name("book"), source)
+    shutil.copytree(material() / "docs", source / "docs")
+    for path in _notebooks():
+        notebooks.write(_for_the_page(notebooks.read(material() / path)), source / path)
+    shutil.copyfile(material() / "notebooks/glossary.md", source / "notebooks/glossary.md")
+    shutil.copyfile(FILES / "README.md", source / "data.md")
+    (source / "api.rst").write_text(_api_page(), encoding="utf-8")
+
+    pages = [path.with_suffix("").as_posix() for path in _notebooks()[1:]]
+    lectures = {int(page[10:12]): page for page in pages if page.startswith("notebooks/")}
+    contents = {title: [lectures[number] for number in part] for title, part in PARTS.items()}
+    contents["Exercises"] = [page for page in pages if page.startswith("exercises/")]
+    contents["Guides"] = [f"docs/{path.stem}" for path in sorted(source.glob("docs/*.md"))]
+    contents["Reference"] = ["notebooks/glossary", "data", "api"]
+    trees = [
+        "\n".join(["```{toctree}", ":hidden:", f":caption: {title}", *entries, "```"])
+        for title, entries in contents.items()
+    ]
+    welcome = notebooks.read(source / WELCOME)
+    welcome.cells.append(nbformat.v4.new_markdown_cell("\n\n".join(trees)))
+    notebooks.write(welcome, source / WELCOME)
+    (source / "index.html").write_text('<meta http-equiv="refresh" content="0; url=welcome.html">')
+
+
+def _for_the_page(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Put each picture's description where the book looks for it."""
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell.metadata["mystnb"] = {"image": {"alt": alt}}
+    return notebook
+
+
+def _api_page() -> str:
+    """An entry for every public name, and for the kinds of result that they return."""
+    lines, results = ["API reference", "=============", ""], dict[str, None]()
+    for title, module in ("coursekit", coursekit), ("coursekit.sample_size", coursekit.sample_size):
+        lines += [title, "-" * len(title), ""]
+        for name in module.__all__:
+            item = getattr(module, name)
+            if isinstance(item, type):
+                lines += [f".. autoclass:: {title}.{name}", ""]
+            elif callable(item):
+                lines += [f".. autofunction:: {title}.{name}", ""]
+                returned = item.__annotations__.get("return")
+                kind = item.__globals__.get(returned) if isinstance(returned, str) else returned
+                if isinstance(kind, type) and kind.__module__.startswith("coursekit."):
+                    public = kind.__name__ in module.__all__
+                    results |= {} if public else {f"{kind.__module__}.{kind.__name__}": None}
+    lines += ["Results", "-------", ""]
+    return "\n".join(lines + [f".. autoclass:: {name}()\n" for name in sorted(results)])
