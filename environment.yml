@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.18
+  - beautifulsoup4>=4.12
   - chardet>=7.4
   - distributed>=2024.8
   - formulaic>=1.2

@@ -11,20 +11,21 @@ import nbformat
 import coursekit as ck
 from benchmarks.timing import header, report, row
 from coursekit.course import notebooks
+from coursekit.widgets.controls import Point
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 ARGUMENTS = {"divide_the_budget": "[0.4 + 0.1 / m for m in range(1, 21)], [170] * 20, 1.0"}
 # The time from the next key press until a new picture in the cell is decoded and a frame is due.
 STOPWATCH = """cell => {
-    const source = () => cell.querySelector(".jp-OutputArea img")?.src;
-    const before = source();
+    const image = () => cell.querySelector(".jp-OutputArea img");
+    const [old, source] = [image(), image().src];
     window.lap = new Promise(resolve => document.addEventListener("keydown", () => {
         const start = performance.now();
         const watcher = new MutationObserver(async () => {
-            if (!source() || source() === before) return;
+            if (!image() || (image() === old && image().src === source)) return;
             watcher.disconnect();
-            await cell.querySelector(".jp-OutputArea img").decode();
+            await image().decode();
             requestAnimationFrame(() => resolve(performance.now() - start));
         });
         watcher.observe(cell, {subtree: true, childList: true, attributes: true});
@@ -73,7 +74,12 @@ def run() -> None:
                 run_all(page)
                 ours, theirs = (page.locator(".jp-CodeCell").nth(i) for i in (1, 2))
                 theirs.locator(".jp-OutputArea img").wait_for()
-                handles = ours.locator(".noUi-handle, .coursekit-handle")
+                # The first control that is not a menu, in both.
+                controls = eval(f"ck.widgets.{name}({ARGUMENTS.get(name, '')})").controls.values()
+                first = next(c for c in controls if not isinstance(c.value, str))
+                handles = ours.locator(
+                    ".coursekit-handle" if isinstance(first, Point) else ".noUi-handle"
+                )
                 times = (
                     latency(page, ours, handles.first),
                     latency(page, theirs, theirs.locator(".noUi-handle").first),

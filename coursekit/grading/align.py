@@ -8,7 +8,7 @@ from typing import Any
 
 from coursekit.grading import markers
 from coursekit.grading.master import STUDENT_ID, TERM, Cell, Master, text_of
-from coursekit.grading.names import IMPORTS, SCOPES, names_in, names_of, statements_of
+from coursekit.grading.names import IMPORTS, SCOPES, bound_by, names_in, statements_of
 
 MOST_CELLS, MOST_TEXT = 2000, 2_000_000  # in one submission, outputs aside
 
@@ -75,7 +75,7 @@ def _check_belongs(master: Master, cells: list[dict[str, Any]], claimed: str | N
     shared = sum(len(text) for text in fixed if text in texts) / max(sum(map(len, fixed)), 1)
     if claimed == master.name or shared >= 0.6:
         return
-    defined = {name for c in cells if c["kind"] == "code" for name in names_of(c["text"]).bound}
+    defined = {name for c in cells if c["kind"] == "code" for name in bound_by(c["text"])}
     wanted = set(master.answer_names) - {STUDENT_ID}
     if not wanted or len(wanted & defined) < len(wanted) * (0.9 if claimed else 0.5):
         raise Ungradable("wrong assignment")
@@ -105,7 +105,7 @@ def _identify(master: Master, cells: list[dict[str, Any]]) -> list[Cell | None]:
             if known := found[i]:
                 anchor = known.number
                 continue
-            owners = [master.answer_names.get(name, []) for name in names_of(each["text"]).bound]
+            owners = [master.answer_names.get(name, []) for name in bound_by(each["text"])]
             homes = [own[0] for own in owners if len(own) == 1 and own[0].number not in present]
             homes = [home for home in homes if home.number == anchor + 1 or not in_place_only]
             found[i] = min(homes, key=lambda cell: cell.number, default=None)
@@ -115,7 +115,7 @@ def _identify(master: Master, cells: list[dict[str, Any]]) -> list[Cell | None]:
 def _additions(text: str, cell: Cell) -> list[str]:
     """What a student added to a locked cell: imports and new names, never its own data."""
     statements, original = statements_of(text), statements_of(cell.released)
-    known, own = set(map(ast.dump, original)), names_of(cell.released).bound
+    known, own = set(map(ast.dump, original)), bound_by(cell.released)
     added = [
         statement
         for statement in statements
@@ -128,7 +128,7 @@ def _additions(text: str, cell: Cell) -> list[str]:
 
 def _term(text: str) -> list[str]:
     """The statements of a cell that set the term."""
-    if TERM not in names_of(text).bound:
+    if TERM not in text:
         return []
     return [ast.dump(s) for s in statements_of(text) if TERM in names_in(s).bound]
 
@@ -170,7 +170,7 @@ def align(master: Master, content: bytes) -> Alignment:
             # An untouched stub may hold given code, but must not undo an answer typed above it.
             stubbed = {name for name, own in master.answer_names.items() if cell in own}
             above = result.after[cell.number - 1]
-            if not any(names_of(text).bound & stubbed for text in above):
+            if not any(bound_by(text) & stubbed for text in above):
                 result.code[cell.number] = [cell.released]
         if cell.is_manual and cell.points:
             result.written[cell.number] = _written(cell, answered.get(cell.number), prose, result)

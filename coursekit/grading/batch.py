@@ -93,7 +93,7 @@ def _results(
     work = partial(_result, master.path, limits, folder / ".results", basis)
     pool = ProcessPoolExecutor(workers, get_context("spawn"), _begin_worker)
     try:
-        yield from tqdm(pool.map(work, found), "Grading", len(found), leave=False, delay=2)
+        yield from tqdm(pool.map(work, found), "Grading", len(found), leave=False, disable=None)
     except BrokenProcessPool:
         raise OSError("A grading process died. Run the command again to resume.") from None
     finally:

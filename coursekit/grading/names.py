@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,16 +12,16 @@ INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 IMPORTS = (ast.Import, ast.ImportFrom)
 
 
-def parse(source: str) -> ast.Module:
+def parse(source: str, name: str = "<cell>") -> ast.Module:
     """The syntax tree of a cell, which may hold IPython's magics."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            return ast.parse(source)
+            return ast.parse(source, name)
         except SyntaxError:
             from IPython.core.inputtransformer2 import TransformerManager
 
-            return ast.parse(TransformerManager().transform_cell(source))
+            return ast.parse(TransformerManager().transform_cell(source), name)
 
 
 class Names(NamedTuple):
@@ -47,15 +47,20 @@ def _root(node: ast.AST) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) else []
 
 
+def _bound(nodes: Iterable[ast.AST]) -> frozenset[str]:
+    return frozenset(
+        node.name if isinstance(node, SCOPES) else node.id
+        for node in nodes
+        if isinstance(node, SCOPES)
+        or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    )
+
+
 def names_in(tree: ast.AST) -> Names:
     """The names of a syntax tree. `work.check("name")` counts as reading that name."""
-    bound, imported, changed = set(), set(), set()
-    for node in top_level(tree):
-        if isinstance(node, SCOPES):
-            bound.add(node.name)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            bound.add(node.id)
-        elif isinstance(node, ast.alias):
+    nodes, imported, changed = list(top_level(tree)), set(), set()
+    for node in nodes:
+        if isinstance(node, ast.alias):
             imported.add((node.asname or node.name).partition(".")[0])
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             changed.update(_root(node))
@@ -67,7 +72,7 @@ def names_in(tree: ast.AST) -> Names:
             method = node.value.func
             if isinstance(method, ast.Attribute) and method.attr in MUTATORS:
                 changed.update(_root(method))
-    return Names(*map(frozenset, (bound, imported, changed, _read(tree))))
+    return Names(*map(frozenset, (_bound(nodes), imported, changed, _read(tree))))
 
 
 def _read(node: ast.AST) -> set[str]:
@@ -102,6 +107,15 @@ def statements_of(source: str) -> list[ast.stmt]:
         return parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
+
+
+@lru_cache(maxsize=512)
+def bound_by(source: str) -> frozenset[str]:
+    """Only the names that a cell defines, which is much quicker to find."""
+    try:
+        return _bound(node for statement in statements_of(source) for node in top_level(statement))
+    except RecursionError:
+        return frozenset()
 
 
 @lru_cache(maxsize=512)

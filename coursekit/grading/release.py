@@ -4,8 +4,6 @@ import contextlib
 import json
 from pathlib import Path
 
-import nbformat
-
 from coursekit.grading import confine
 from coursekit.grading.judge import Judge
 from coursekit.grading.master import Master, fingerprint, read_master, text_of
@@ -34,6 +32,8 @@ def prove(judge: Judge) -> None:
 
 def student_files(master: Master) -> dict[str, bytes]:
     """The student copy, the recorded checks of an exercise set, and the data that it names."""
+    import nbformat  # slow to import, and grading has no need of it
+
     limits = Limits(cell_seconds=120, confined=confine.why_unavailable() is None)
     with contextlib.closing(Judge(master, limits)) as judge:
         prove(judge)

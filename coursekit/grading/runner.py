@@ -26,6 +26,7 @@ from traitlets.config import Config
 
 from coursekit.grading import confine, plain, wire
 from coursekit.grading.forbidding import Forbidden, call_without
+from coursekit.grading.names import parse
 
 MOST_PRINTED = 100_000  # characters kept from one call
 # A statement that fails only for want of a keyboard, or through confinement, is passed over.
@@ -84,8 +85,8 @@ class Runner:
 
     def run(self, source: str, number: int) -> None:
         """Run a cell, as far as its first real error."""
-        name, code = f"<cell {number}>", self.shell.transform_cell(source)
-        for statement in ast.parse(code, name).body:
+        name = f"<cell {number}>"
+        for statement in parse(source, name).body:
             with contextlib.suppress(*HARMLESS):
                 exec(compile(ast.Module([statement], []), name, "exec"), self.shell.user_ns)
 
@@ -157,8 +158,11 @@ def fork_server(control: socket.socket, modules: list[str]) -> None:
     for name in modules:
         with contextlib.suppress(Exception):
             module = importlib.import_module(name)
-            for part in getattr(module, "__all__", ()) if name == "coursekit" else ():
-                getattr(module, part)
+            if name == "coursekit":  # its statistics, but not its figures
+                for part in set(module.__all__) - {"show", "use_style"}:
+                    getattr(module, part)
+                for part in module.sample_size.__all__:
+                    getattr(module.sample_size, part)
     shell = make_shell()
     confine.why_unavailable()  # loads its libraries while they can still be read
     gc.freeze()  # so that a child's collector does not copy every page

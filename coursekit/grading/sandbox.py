@@ -1,6 +1,7 @@
 """Starting and ending students' processes, and talking to them within a time limit."""
 
 import contextlib
+import math
 import os
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +18,7 @@ from typing import IO, Any
 from coursekit.grading import confine, wire
 
 GRACE = 2.0  # seconds after which code that ignores its time limit is ended by force
-ALWAYS = ["numpy.random", "pandas", "scipy.special", "scipy.optimize", "coursekit.data.formula"]
+LATE_IMPORTS = ["scipy.optimize", "coursekit.data.formula", "joblib", "tqdm"]  # of coursekit
 
 
 @dataclass(frozen=True)
@@ -41,31 +43,34 @@ class Lost(Exception):
         self.timed_out = timed_out
 
 
-@dataclass(frozen=True)
 class Process:
-    """One running student process."""
+    """One running student process, with a watchdog that ends it if a reply is overdue."""
 
-    incoming: IO[bytes]
-    outgoing: IO[bytes]
-    kill: Callable[[], None]
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], kill: Callable[[], None]) -> None:
+        self._incoming, self._outgoing, self._kill = incoming, outgoing, kill
+        self._due, self._late, self._done = math.inf, False, threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        while not self._done.wait(0.1):
+            if time.monotonic() > self._due:
+                self._late = True
+                return self._kill()
 
     def ask(self, message: Any, seconds: float) -> Any:
         """Send a request and wait for the reply."""
-        late = threading.Event()
-
-        def give_up() -> None:
-            late.set()
-            self.kill()
-
-        watchdog = threading.Timer(seconds + GRACE, give_up)
-        watchdog.start()
+        self._due = time.monotonic() + seconds + GRACE
         try:
-            wire.send(self.outgoing, message)
-            return wire.receive(self.incoming)
+            wire.send(self._outgoing, message)
+            return wire.receive(self._incoming)
         except (EOFError, OSError):
-            raise Lost(late.is_set()) from None
+            raise Lost(self._late) from None
         finally:
-            watchdog.cancel()
+            self._due = math.inf
+
+    def close(self) -> None:
+        """Call off the watchdog."""
+        self._done.set()
 
 
 class Sandbox:
@@ -74,17 +79,23 @@ class Sandbox:
     def __init__(self, modules: list[str], limits: Limits) -> None:
         self.limits, self._home = limits, tempfile.TemporaryDirectory(prefix="coursekit-")
         self._readable = list(map(str, confine.readable())) if limits.confined else None
+        self._font_cache = self._home.name
+        if any(name.startswith(("matplotlib", "seaborn", "coursekit")) for name in modules):
+            import matplotlib
+
+            self._font_cache = matplotlib.get_cachedir()
         self._server: subprocess.Popen[bytes] | None = None
         if hasattr(os, "fork"):
             self._control, theirs = socket.socketpair()
             with theirs:
                 nowhere = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
-                arguments = theirs.fileno(), ALWAYS + modules
+                arguments = (
+                    theirs.fileno(),
+                    ["numpy.random", *modules, *LATE_IMPORTS * ("coursekit" in modules)],
+                )
                 self._server = self._python(arguments, pass_fds=[theirs.fileno()], **nowhere)
 
     def _python(self, arguments: Any, **options: Any) -> "subprocess.Popen[bytes]":
-        import matplotlib
-
         environment = {
             name: "1"
             for name in (
@@ -98,7 +109,7 @@ class Sandbox:
         }
         environment |= {name: self._home.name for name in ("HOME", "USERPROFILE", "IPYTHONDIR")}
         # The font cache takes seconds to rebuild, and is read before the process is confined.
-        environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": matplotlib.get_cachedir()}
+        environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": self._font_cache}
         environment |= {"JOBLIB_MULTIPROCESSING": "0", "PYTHONHASHSEED": "0"}
         needed = (
             "SYSTEMROOT",
@@ -122,7 +133,10 @@ class Sandbox:
     @contextlib.contextmanager
     def process(self, scratch: Path) -> Iterator[Process]:
         """A fresh process at work in `scratch`; it ends, with all that it started, on leaving."""
-        with self._forked() if self._server else self._spawned() as process:
+        with (
+            self._forked() if self._server else self._spawned() as process,
+            contextlib.closing(process),
+        ):
             sizes = {
                 "memory": self.limits.memory_mb * 2**20,
                 "file_size": self.limits.file_mb * 2**20,

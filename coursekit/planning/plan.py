@@ -194,7 +194,9 @@ def plan(
     fits = menu.count * len(every_pair) * max(len(codes) // len(screened.classes), 100)
     repeats = int(np.clip(REPEATED_WORK // fits, 1, 5))
     folds, pairs = np.array([deal(codes, 5, generator) for _ in range(repeats)]), []
-    with tqdm(None, "Searching for panels", len(every_pair) + 1, leave=False, unit="step") as bar:
+    with tqdm(
+        None, "Searching for panels", len(every_pair) + 1, leave=False, delay=1, unit="step"
+    ) as bar:
         for pair in every_pair:
             pairs.append(analyse_pair(sample, features, codes, folds, pair, searching))
             bar.update()

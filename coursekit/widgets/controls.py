@@ -6,7 +6,10 @@ from typing import Any
 
 import ipywidgets
 
-LOOK = {"style": {"description_width": "initial"}, "layout": {"margin": "2px 18px 2px 0"}}
+LOOK = {
+    "style": {"description_width": "initial"},
+    "layout": {"margin": "2px 10px 2px 0", "width": "380px", "max_width": "100%"},
+}
 
 
 @dataclass(frozen=True)
