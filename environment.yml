@@ -32,6 +32,7 @@ dependencies:
   - pandas>=2.2
   - pillow>=10.4
   - psutil>=6.0
+  - pytest-xdist>=3.6
   - pytest>=8.3
   - pyyaml>=6.0
   - ruff>=0.12

@@ -19,11 +19,13 @@ autodoc_default_options = {
     "member-order": "bysource",
 }
 autodoc_typehints = "none"
+add_module_names = napoleon_use_param = False
 default_role = "code"
 
 html_theme = "sphinx_book_theme"
 html_theme_options = {
     "use_fullscreen_button": False,
+    "navbar_persistent": [],
     "footer_content_items": [],
     "extra_footer": "Text and figures: CC BY 4.0. Code: MIT.",
 }
