@@ -133,6 +133,7 @@ def test_what_happens_to_cells_costs_nothing(accident, stripped, judge):
         "!pip install nothing",
         "%pip install nothing",
         "%%time",
+        "import os; os.chdir('C:/Users/me'); os.chdir('..')",
         "np.exp(np.array([1000.0])); import warnings; warnings.warn('mind')",
         "for _ in range(300): print('x' * 100_000)",
         "import sys; sys.stdout.close()",
@@ -175,6 +176,13 @@ def test_running_out_of_time_is_a_status_and_not_a_score(tmp_path):
     assert result.status.startswith("timed out") and not result.marks
 
 
+def test_a_test_that_loops_on_an_answer_does_not_hang_the_batch(tmp_path):
+    cells = [*CELLS, cell("code", hidden("for _ in range(int(total)): pass"), "test", "loop", 1)]
+    with judging(write_master(tmp_path, cells), cell_seconds=0.5, total_seconds=2) as judge:
+        result = judge.grade(as_bytes(answered(judge.master.path, q3="total = 10**15")))
+    assert result.status.startswith("timed out")
+
+
 def test_changed_data_and_changed_helpers_earn_nothing(judge):
     path = judge.master.path
     assert score(judge, answered(path, setup="import numpy as np\ndata = np.zeros(3)")) == 9
@@ -202,6 +210,50 @@ def test_tests_see_what_a_function_prints_changes_and_partly_earns(tmp_path):
             book = judge.master.student_copy()
             book["cells"][0]["source"] = f"def fill(x): {body}"
             assert score(judge, book) == points
+
+
+NOTEBOOK_HABITS = {
+    "a print in a function that may not use coursekit": [
+        ("given", "import coursekit as ck"),
+        ("answer", "def f(x):\n    print(x); display(x)\n    return x"),
+        ("test", "assert ck.without(f, 'coursekit')(1) == 1"),
+    ],
+    "a name from a visible check": [
+        ("answer", "a = 1"),
+        ("test", "import math\nnine = 9\nassert a == 1"),
+        ("answer", "b = math.sqrt(nine)"),
+        ("test", "assert b == 3"),
+    ],
+    "a generator that answers and given cells share": [
+        ("given", "import numpy as np\nrng = np.random.default_rng(1)"),
+        ("answer", "noise = rng.normal(size=3)"),
+        ("given", "x = rng.normal(size=5)"),
+        ("given", "z = np.random.rand(4)"),
+        ("answer", "m = x.mean() + z.sum()"),
+        ("test", "assert m == x.mean() + z.sum()"),
+    ],
+    "intervals and periods": [
+        ("given", "import pandas as pd\ndays = pd.Series(pd.date_range('2026-01-30', periods=4))"),
+        (
+            "answer",
+            "bins, months = pd.cut(days.dt.day, 2).value_counts(), days.dt.to_period('M').value_counts()\nlast = days.max()",
+        ),
+        (
+            "test",
+            "assert bins[pd.cut(days.dt.day, 2)[0]] == months['2026-01'] == 2 and last == days[3]",
+        ),
+    ],
+}
+
+
+@pytest.mark.parametrize("habit", NOTEBOOK_HABITS)
+def test_what_passes_in_a_real_kernel_passes_here(habit, tmp_path):
+    cells = [
+        cell("code", code, role, f"c{i}", 1 if role == "test" else None)
+        for i, (role, code) in enumerate(NOTEBOOK_HABITS[habit])
+    ]
+    with judging(write_master(tmp_path, cells), cell_seconds=20) as judge:
+        assert score(judge, json.loads(judge.master.path.read_bytes())) == judge.master.max_score
 
 
 def test_the_students_process_holds_no_hidden_test(judge):

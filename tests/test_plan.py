@@ -31,6 +31,11 @@ def test_the_recommended_size_does_what_it_says_in_the_true_population():
     ).mean() == pytest.approx(0.8, abs=0.08)
 
 
+def test_a_useless_feature_is_not_added_to_the_panel():
+    table = ck.GaussianPopulation(np.zeros(30), [1.8, *np.zeros(29)]).sample(70, rng=2)
+    assert ck.plan(table, "y", size=2).features == ["x1"]
+
+
 def test_noise_gets_no_number():
     rng = np.random.default_rng(1)
     plan = ck.plan(pd.DataFrame(rng.normal(size=(40, 12))).assign(y=np.arange(40) % 2), "y")

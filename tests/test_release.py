@@ -88,6 +88,33 @@ def test_a_test_that_cannot_be_graded_is_refused_on_release(test, cause, tmp_pat
         release(master, tmp_path / "out")
 
 
+def test_a_key_is_not_released_for_being_mentioned(tmp_path):
+    extra = [
+        cell("markdown", "Compare with key.csv after the deadline, and read notes.txt."),
+        cell("code", "import helper  # not draft.txt"),
+        cell("code", hidden("open('key.csv').close()"), "test", "key", 1),
+    ]
+    master = write_master(tmp_path, CELLS + extra)
+    for name in "key.csv", "notes.txt", "draft.txt", "table.txt":
+        (tmp_path / name).touch()
+    (tmp_path / "helper.py").write_text("open('table.txt').close()")
+    assert read_master(master).files == ["helper.py", "notes.txt", "numbers.csv", "table.txt"]
+
+
+@pytest.mark.parametrize("left_over", [False, True])
+def test_a_test_of_a_written_file_is_refused(left_over, tmp_path):
+    cells = [
+        cell("markdown", "Write out.csv."),
+        cell("code", solution("print(1, file=open('out.csv', 'w'), flush=True)"), "answer", "a"),
+        cell("code", hidden("assert open('out.csv').read() == '1\\n'"), "test", "file", 1),
+    ]
+    master = write_master(tmp_path, cells)
+    if left_over:
+        (tmp_path / "out.csv").write_text("1\n")
+    with pytest.raises(ValueError, match=r"cannot read out\.csv"):
+        release(master, tmp_path / "out")
+
+
 def test_release_overwrites_neither_the_master_nor_anyones_work(tmp_path):
     master = write_master(tmp_path / "own")
     with pytest.raises(ValueError, match="replace its master"):

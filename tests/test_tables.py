@@ -111,6 +111,7 @@ def test_an_ambiguity_names_the_argument_that_settles_it(text, message, option, 
         (["61 kg", "70,5 kg", "80 kg"], [61, 70.5, 80]),
         (["VERDADERO", "FALSO", "falso"], [True, False, False]),
         (["+", "-", "+"], ["+", "-", "+"]),
+        (["Na", "K", "Cl"], ["Na", "K", "Cl"]),
         (["none", "mild", "none"], ["none", "mild", "none"]),
         (
             ["13.01.2024", "2024-02-01", "March 5, 2024"],
@@ -137,6 +138,11 @@ def test_merged_labels_and_dropped_totals_are_announced(read):
         )
     assert table["group"].tolist() == ["Healthy"] * 3 + ["Ill"]
     assert len(caught) == 3
+
+
+def test_labels_that_differ_by_an_accent_are_one_class(read):
+    with pytest.warns(UserWarning, match="'Si' read as 'Sí'"):
+        assert set(read("x,y\nSí,1\nSi,2\nSí,3\nNo,4")["x"]) == {"Sí", "No"}
 
 
 def test_what_cannot_be_read_is_refused(read, tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.common import Array, listed
+from coursekit.data.outcome import label_key
 
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "?", ".", "-", "--", "–", "—", "missing"}
 MISSING |= {
@@ -26,7 +27,7 @@ MISSING |= {
     "нет данных",
     "\\n",
 }
-MISSING_NUMBER = {"none", "nd", "n.d.", "unknown", "desconocido", "no data", "..", "...", "…"}
+MISSING_NUMBER = {"na", "none", "nd", "n.d.", "unknown", "desconocido", "no data", "..", "...", "…"}
 TRUTH = dict.fromkeys(["true", "verdadero", "истина"], True) | dict.fromkeys(
     ["false", "falso", "ложь"], False
 )
@@ -113,7 +114,8 @@ class Column:
         texts = list(map(tidy, self.cells))
         blanks = MISSING - {"-"} if "+" in texts else MISSING  # + and − may be test results
         blanks = blanks | set(self.missing)
-        return {i: text for i, text in enumerate(texts) if text.casefold() not in blanks}
+        # Among labels, Na is sodium; among numbers it is one more spelling of a missing value.
+        return {i: t for i, t in enumerate(texts) if t == "Na" or t.casefold() not in blanks}
 
     @cached_property
     def _numerals(self) -> tuple[dict[int, str], float]:
@@ -246,7 +248,9 @@ class Column:
         texts, counts = dict(self._texts), np.bincount(self.codes)
         spellings: dict[str, Counter[str]] = {}
         for i, text in texts.items():
-            spellings.setdefault(text if as_typed else _key(text), Counter())[text] += counts[i]
+            spellings.setdefault(text if as_typed else label_key(text), Counter())[text] += counts[
+                i
+            ]
         notes = []
         for key, found in ((key, found) for key, found in spellings.items() if len(found) > 1):
             if re.fullmatch(r"((.)\2){1,3}", key):  # AA, Aa and aa are different genotypes
@@ -266,7 +270,3 @@ PLAIN = {
     mark: str.maketrans({mark: ".", other: "", " ": "", "'": "", "’": "", "−": "-"})
     for mark, other in [(".", ","), (",", ".")]
 }
-
-
-def _key(label: str) -> str:
-    return label.casefold().replace(" ", "").rstrip(".")

@@ -1,5 +1,6 @@
 """From class labels, or from counts, to the numbers that a model is fitted to."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,12 @@ def check_same_rows(**named: Any) -> None:
         )
 
 
+def label_key(label: str) -> str:
+    """A label without its case, spaces, accents or final full stop."""
+    letters = unicodedata.normalize("NFD", label.casefold().replace(" ", "").rstrip("."))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 def find_labels(values: Array, name: str) -> list[Any]:
     """The distinct labels of an outcome, sorted; there must be at least two."""
     labels = pd.unique(values).tolist()
@@ -61,11 +68,13 @@ def find_labels(values: Array, name: str) -> list[Any]:
         raise ValueError(f"{name} has only one class ({listed(labels)}); two are needed.")
     spellings: dict[str, Any] = {}
     for label in labels:
-        twin = spellings.setdefault(str(label).strip().casefold(), label)
+        twin = spellings.setdefault(
+            label_key(label) if isinstance(label, str) else str(label), label
+        )
         if twin != label:
             raise ValueError(
                 f"{name} has the labels {listed([twin, label])}, which differ only in case, "
-                "spaces or type. Spell each class one way."
+                "spaces, accents or type. Spell each class one way."
             )
     return labels
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from coursekit.grading import markers
 from coursekit.grading.master import STUDENT_ID, TERM, Cell, Master, text_of
-from coursekit.grading.names import IMPORTS, SCOPES, bound_by, names_in, statements_of
+from coursekit.grading.names import DEFINITIONS, bound_by, names_in, statements_of
 
 MOST_CELLS, MOST_TEXT = 2000, 2_000_000  # in one submission, outputs aside
 
@@ -113,13 +113,12 @@ def _identify(master: Master, cells: list[dict[str, Any]]) -> list[Cell | None]:
 
 
 def _additions(text: str, cell: Cell) -> list[str]:
-    """What a student added to a locked cell: imports and new names, never its own data."""
-    statements, original = statements_of(text), statements_of(cell.released)
-    known, own = set(map(ast.dump, original)), bound_by(cell.released)
+    """What a student added to a given cell or a check, apart from changes to its own names."""
+    known, own = set(map(ast.dump, statements_of(cell.released))), bound_by(cell.released)
     added = [
         statement
-        for statement in statements
-        if isinstance(statement, (*IMPORTS, *SCOPES, ast.Assign))
+        for statement in statements_of(text)
+        if (cell.is_given or isinstance(statement, DEFINITIONS))
         and ast.dump(statement) not in known
         and not (names_in(statement).bound | names_in(statement).changed) & own
     ]
@@ -151,11 +150,8 @@ def align(master: Master, content: bytes) -> Alignment:
         if not changed or not text.strip():
             continue
         if cell is not None and cell.kind == "code" and not cell.is_answer:
-            if cell.is_test or cell.nbgrader.get("locked"):
-                place = result.code if cell.is_test else result.after
-                place[anchor] += _additions(text, cell)
-            else:  # an unlocked cell is the student's to change
-                result.code[anchor].append(text)
+            place = result.code if cell.is_test else result.after
+            place[anchor] += _additions(text, cell)
         elif cell is not None and cell.kind == "code":  # an answer, even if it became markdown
             result.code[anchor].append(text)
         elif each["kind"] == "code" and (cell is None or not cell.is_answer):
@@ -164,7 +160,7 @@ def align(master: Master, content: bytes) -> Alignment:
             prose[anchor].append(text)
 
     for cell in master.cells:
-        if cell.is_given and (cell.nbgrader.get("locked") or not result.code[cell.number]):
+        if cell.is_given:
             result.code[cell.number] = [cell.released]
         elif cell.is_answer and cell.kind == "code" and not result.code[cell.number]:
             # An untouched stub may hold given code, but must not undo an answer typed above it.

@@ -50,6 +50,12 @@ def grade_class(
     ]:
         raise ValueError(f"{gradebook} would be overwritten. Rename it, or keep it elsewhere.")
     # Whatever can be refused is refused before the long part.
+    for other in folder.glob("marks.[xo]*"):
+        sheet_path = folder / "marks.csv"
+        if not sheet_path.exists() or other.stat().st_mtime > sheet_path.stat().st_mtime:
+            raise ValueError(
+                f"Marks are read from marks.csv, but {other.name} is newer. Save it as CSV."
+            )
     MarksSheet(folder / "marks.csv")
     book = None if gradebook is None else Gradebook(gradebook, master.name, column)
     found = find_submissions(submissions, [folder, master.path, *filter(None, [gradebook])])

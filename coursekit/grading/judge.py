@@ -4,6 +4,7 @@ import ast
 import builtins
 import contextlib
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -11,17 +12,21 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from coursekit.grading.align import Alignment, Ungradable, align
 from coursekit.grading.expectations import WRONG, Mistake, tidy_id
 from coursekit.grading.forbidding import Forbidden
 from coursekit.grading.master import STUDENT_ID, Cell, Master
-from coursekit.grading.names import IMPORTS, names_in, names_of, parse
-from coursekit.grading.sandbox import Broken, Limits, Sandbox
+from coursekit.grading.names import DEFINITIONS, IMPORTS, names_in, names_of, parse, statements_of
+from coursekit.grading.sandbox import GRACE, Broken, Limits, Sandbox
 from coursekit.grading.session import Failure, Overdue, Session, Stopped
+from coursekit.grading.timer import TimeUp, time_limit
 
 NO_ANSWER = "Not attempted."
 
@@ -95,6 +100,7 @@ class Judge:
         local = {Path(name).stem for name in master.files}
         self.sandbox = Sandbox([m for m in master.modules if m not in local], limits)
         self.namespace: Namespace | None = None  # of the last submission
+        self.files_written: list[str] = []  # likewise
 
     def close(self) -> None:
         """End the sandbox."""
@@ -133,7 +139,20 @@ class Judge:
             tests[cell.number] = _compiled(body), last
         return tests
 
-    def grade(self, notebook: bytes, files: Iterable[tuple[str, bytes]] = ()) -> Result:
+    @cached_property
+    def _visible(self) -> dict[int, list[str]]:
+        """What each check defines in the open, and later answers may use."""
+        return {
+            cell.number: [
+                ast.unparse(s) for s in statements_of(cell.released) if isinstance(s, DEFINITIONS)
+            ]
+            for cell in self.master.cells
+            if cell.is_test
+        }
+
+    def grade(
+        self, notebook: bytes, files: Iterable[tuple[str, bytes]] = (), watch_files: bool = False
+    ) -> Result:
         """Grade a notebook, with the other files that came with it."""
         try:
             alignment = align(self.master, notebook)
@@ -143,20 +162,30 @@ class Judge:
                 scratch = Path(folder)
                 self._furnish(scratch, files)
                 session = Session(lambda: self.sandbox.process(scratch), self.limits)
-                with contextlib.closing(session), _quietly(self.master.path.parent):
-                    return self._run(alignment, session)
+                # A test may itself loop on what a student gave it, as in range(10**12).
+                patience = self.limits.total_seconds + self.limits.cell_seconds + 2 * GRACE
+                with (
+                    contextlib.closing(session),
+                    _quietly(self.master.path.parent),
+                    time_limit(patience),
+                ):
+                    before = _stamps(scratch) if watch_files else {}
+                    result = self._run(alignment, session)
+                    after = _stamps(scratch) if watch_files else {}
+                    self.files_written = [name for name, _ in after.items() - before.items()]
+                    return result
         except Ungradable as problem:
             return Result(str(problem))
         except Broken:
             raise OSError("A process for running students' code could not be started.") from None
-        except Overdue:
+        except (Overdue, TimeUp):
             return Result(f"timed out: over {self.limits.total_seconds:g} seconds in all")
 
     def _furnish(self, scratch: Path, files: Iterable[tuple[str, bytes]]) -> None:
         given = [Path(name) for name in self.master.files]
         for name in given:
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(self.master.path.parent / name, scratch / name)
+            shutil.copy2(self.master.path.parent / name, scratch / name)
         for path, content in files:
             with contextlib.suppress(OSError):  # the given data stay as they were given
                 (scratch / path).parent.mkdir(parents=True, exist_ok=True)
@@ -190,8 +219,15 @@ class Judge:
                 modules = {name for name in names.changed if type(namespace.get(name)) is type(ast)}
                 namespace.hand_over(names.bound | names.changed - modules - names.imported)
             run_ours(self._own_code.get(cell.number, []))
+            if cell.is_given and _draws_unseeded(cell, namespace):
+                # Only the student's process knows what was drawn; take it before anyone alters it.
+                for name in names_of(cell.source).bound & namespace.keys():
+                    with contextlib.suppress(Exception, Stopped):
+                        namespace[name] = session.get(name)
             if cell.is_test:
                 result.marks[cell.grade_id] = self._check(cell, namespace)
+                for source in self._visible[cell.number]:
+                    session.run(source)
             run_theirs(alignment.after[cell.number])
 
         # Work that was done in another order gets a second run, if it lacked only a name.
@@ -261,6 +297,24 @@ class Judge:
                 detail=f"it ends in the number {credit}, which counts as its points",
             )
         return Mark(cell.points)
+
+
+def _stamps(folder: Path) -> dict[str, int]:
+    """When each file of a folder, and of those directly in it, was last written."""
+    paths = islice(chain(folder.glob("*"), folder.glob("*/*")), 1000)
+    return {path.name: path.lstat().st_mtime_ns for path in paths if path.is_file()}
+
+
+def _draws_unseeded(cell: Cell, namespace: Namespace) -> bool:
+    """Whether a cell's random numbers depend on what was drawn before it."""
+    names, generators = names_of(cell.source), (np.random.Generator, np.random.RandomState)
+    shared = any(isinstance(namespace.get(name), generators) for name in names.read - names.bound)
+    seeded = re.search(
+        r"(?i)(seed|default_rng|RandomState)\([^)]|(random_state|rng) ?= ?[\w.]+[,)]", cell.source
+    )
+    return shared or (
+        not seeded and bool(re.search(r"random\.|default_rng|\.sample\(", cell.source))
+    )
 
 
 def _is_bare_call(statement: ast.stmt) -> bool:

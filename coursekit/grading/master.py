@@ -1,9 +1,11 @@
 """A master notebook in nbgrader's format, and the student copy that it gives."""
 
+import ast
 import hashlib
 import json
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -126,7 +128,24 @@ class Master:
     @cached_property
     def files(self) -> list[str]:
         """The files beside the master that the student copy names or imports. They go with it."""
-        return _files_named("\n".join(cell.released for cell in self.cells), self.path.parent)
+        folder = self.path.parent
+
+        def named(texts: Iterable[str]) -> set[str]:
+            return set(_files_named("\n".join(texts), folder))
+
+        def code(source: str) -> str:  # without its comments
+            return "\n".join(map(ast.unparse, statements_of(source)))
+
+        programs = [cell for cell in self.cells if cell.kind == "code"]
+        needed = named(code(cell.released) for cell in programs)
+        needed |= named(
+            (folder / f).read_text(errors="replace") for f in needed if f.endswith(".py")
+        )
+        # A file that the text mentions goes too, unless only hidden tests read it: that is a key.
+        keys = named(c.source for c in programs if c.is_test) - named(
+            code(c.source) for c in programs if not c.is_test
+        )
+        return sorted(needed | named(c.released for c in self.cells if c.kind != "code") - keys)
 
     @cached_property
     def inputs(self) -> list[str]:

@@ -10,6 +10,7 @@ MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "seed
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 IMPORTS = (ast.Import, ast.ImportFrom)
+DEFINITIONS = (*IMPORTS, *SCOPES, ast.Assign, ast.AnnAssign)
 
 
 def parse(source: str, name: str = "<cell>") -> ast.Module:

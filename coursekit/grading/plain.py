@@ -1,7 +1,9 @@
 """Plain data as JSON, so that values cross between processes and into files without pickle."""
 
 import base64
+import datetime
 from collections.abc import Callable, Iterator, MappingView
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -9,6 +11,13 @@ import numpy as np
 import pandas as pd
 
 CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+# Values that are sent as their text: the type, and what reads it back.
+WRITTEN: dict[str, Any] = {
+    "time": (datetime.datetime, pd.Timestamp),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "duration": (datetime.timedelta, pd.Timedelta),
+    "decimal": (Decimal, Decimal),
+}
 KINDS = "biufcUMm"  # the array types whose bytes are only numbers or text
 
 
@@ -36,6 +45,13 @@ def encode(value: Any, function: Callable[[Any], Any] | None = None) -> Any:
         return ["complex", value.real, value.imag]
     if isinstance(value, Fraction):
         return ["fraction", value.numerator, value.denominator]
+    if isinstance(value, pd.Interval):
+        return ["interval", encode(value.left), encode(value.right), value.closed]
+    if isinstance(value, pd.Period):
+        return ["period", value.ordinal, value.freqstr]
+    for tag, (kind, _) in WRITTEN.items():
+        if isinstance(value, kind):
+            return [tag, str(value)]
     if isinstance(value, bytes):
         return ["bytes", base64.b64encode(value).decode()]
     if isinstance(value, range):
@@ -106,6 +122,12 @@ def decode(data: Any, function: Callable[[Any], Any] | None = None) -> Any:
             return complex(real, imaginary)
         case ["fraction", int(top), int(bottom)]:
             return Fraction(top, bottom)
+        case ["interval", left, right, str(closed)]:
+            return pd.Interval(decode(left), decode(right), closed)
+        case ["period", int(ordinal), str(frequency)]:
+            return pd.Period(ordinal=ordinal, freq=frequency)
+        case [str(tag), str(text)] if tag in WRITTEN:
+            return WRITTEN[tag][1](text)
         case ["bytes", text]:
             return base64.b64decode(text)
         case ["record", names, items]:

@@ -15,10 +15,18 @@ from coursekit.paths import write_whole
 def prove(judge: Judge) -> None:
     """Refuse a master whose own solutions do not get full marks when they are graded."""
     master = judge.master
-    result = judge.grade(master.path.read_bytes())
+    notebook, solved = master.student_copy(), {c.id: c.source for c in master.cells if c.is_answer}
+    for each in notebook["cells"]:
+        each["source"] = solved.get(each["id"], each["source"])
+    result = judge.grade(json.dumps(notebook).encode(), watch_files=True)
     if result.status:
         raise ValueError(f"{master.path} cannot be graded: {result.status}.")
     for cell in (cell for cell in master.cells if cell.is_test):
+        if written := [name for name in judge.files_written if name in cell.source]:
+            raise ValueError(
+                f"{master.path}, {cell}: a test cannot read {written[0]}, which the notebook "
+                "writes. Ask for its content in a variable."
+            )
         mark = result.marks[cell.grade_id]
         if mark.reason:
             errors = "".join(f"\nIn the notebook's own code: {error}." for error in result.errors)

@@ -66,7 +66,11 @@ def class_page(master: Master, grades: list[Grade]) -> str:
             if points
             else (None, None)
         )
-        tasks.append((task, most, *rates))
+        # Blank answers get 0 at once, which would misrepresent a question that is not yet marked.
+        waiting = any(
+            row[task] is None and not g.result.status for row, g in zip(earned, grades, strict=True)
+        )
+        tasks.append((task, most, *((None, None) if waiting else rates)))
     mistakes = Counter(
         mistake
         for grade in grades

@@ -16,7 +16,6 @@ import sys
 import tempfile
 import traceback
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,14 +26,11 @@ from traitlets.config import Config
 from coursekit.grading import confine, plain, wire
 from coursekit.grading.forbidding import Forbidden, call_without
 from coursekit.grading.names import parse
+from coursekit.grading.timer import time_limit
 
 MOST_PRINTED = 100_000  # characters kept from one call
 # A statement that fails only for want of a keyboard, or through confinement, is passed over.
 HARMLESS = (EOFError, SystemExit, PermissionError, UsageError)
-
-
-class TimeUp(BaseException):
-    """Raised inside code that has run too long."""
 
 
 class Printed(io.StringIO):
@@ -53,24 +49,6 @@ def make_shell() -> InteractiveShell:
         shell.magics_manager.magics["line"][name] = lambda line: None
     shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
     return shell
-
-
-@contextlib.contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Raise TimeUp after some seconds, where the system has timers."""
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
-
-    def interrupt(*_: Any) -> None:
-        raise TimeUp
-
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 class Runner:
@@ -133,6 +111,14 @@ def serve(shell: InteractiveShell, incoming: IO[bytes], outgoing: IO[bytes]) -> 
     os.environ.update(HOME=str(scratch), TMPDIR=str(scratch), TEMP=str(scratch))
     tempfile.tempdir = None
     sys.path.insert(0, str(scratch))
+    chdir = os.chdir
+
+    def stay_inside(path: Any) -> None:
+        """A move to a folder on the student's own machine is passed over."""
+        if os.path.isdir(path) and Path(path).resolve().is_relative_to(scratch.resolve()):
+            chdir(path)
+
+    os.chdir = stay_inside
     warnings.simplefilter("ignore")
     if sys.platform == "linux":
         import resource

@@ -48,7 +48,7 @@ def settle(
     for submission, result in results:
         doubts = []
         if result.student_id == "":
-            doubts.append("student ID missing")
+            doubts.append("student ID missing, or not in quotes")
         elif result.student_id and len(holders[result.student_id]) > 1:
             others = [name for name in holders[result.student_id][:4] if name != submission.student]
             doubts.append(f"student ID duplicated, also used by {listed(others, 3)}")

@@ -20,6 +20,7 @@ from coursekit.models.logistic import LogisticFit, fit_logistic
 from coursekit.models.separation import SeparationError
 
 PERMUTATIONS = 1999
+NOT_WORTH_A_FEATURE = 0.005  # of nested AUC
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Pair:
     numbers: tuple[int, int]  # of the other class and the event
     share: float  # of all the rows
     search: SubsetSearch
+    best: list[str]
     validations: tuple[NestedSearch, ...]  # on different outer folds
     fit: LogisticFit | None  # None if the winner's columns are all constant in this pair
 
@@ -92,8 +94,18 @@ def analyse_pair(
     design = two_classes(part, sample.labels[codes == pair[1]][0])
     search = search_subsets(design, None, **options)
     nested = tuple(nested_search(design, None, outer=each[rows], **options) for each in folds)
+    # The largest panel nearly always scores best by itself, so the nested AUC sets the size.
+    aucs = {
+        size: _averaged([v.restricted(size=size) for v in nested])[0]
+        for size in search.by_size.index
+    }
+    size = min(
+        size for size, auc in aucs.items() if auc >= max(aucs.values()) - NOT_WORTH_A_FEATURE
+    )
+    best = list(search.by_size.loc[size, "features"])
+    chosen = tuple(validation.restricted(size=size) for validation in nested)
     return Pair(
-        pair, float(rows.mean()), search, nested, _final_fit(table[rows], design, search.best)
+        pair, float(rows.mean()), search, best, chosen, _final_fit(table[rows], design, best)
     )
 
 

@@ -48,7 +48,7 @@ class Plan:
     @property
     def features(self) -> list[str]:
         """The features of the chosen panels."""
-        used = {name for pair in self.pairs for name in pair.search.best}
+        used = {name for pair in self.pairs for name in pair.best}
         return [name for name in self.screened.features if name in used]
 
     @property

@@ -19,7 +19,7 @@ LEAST_IN_CLASS, MOST_CLASSES, MOST_LEVELS = 5, 10, 20
 MOST_ROWS, MOST_COLUMNS = 100_000, 1000
 MISSING_CODES = [sign * (10**digits - 1) for sign in (-1, 1) for digits in (2, 3, 4, 5, 6)]
 ID_NAME = re.compile(
-    r"(?i)(^|[\W_])(id|nhc|mrn|folio|№|номер|código|codigo)($|[\W_])"
+    r"(?i)(^|[\W_])(id|nhc|mrn|folio|n[º°]|№|номер|c[oó]digo|code|record|historia|expediente)($|[\W_])"
     r"|^(n[oº°]\.?|#|column 1|patient|subject|paciente|пациент)$"
 )
 
@@ -154,6 +154,8 @@ def _classes(column: pd.Series, event: Any) -> tuple[pd.Series, list[Any], list[
         else find_name(event, classes, f"class of {name!r} called")
     )
     y, coded = code_event(labels.to_numpy(), event, name)
+    if len(coded.others) > 1:
+        notes.append(f"The difference between {listed(coded.others)}, which count as one class.")
     return (
         pd.Series(coded.labels[y.astype(int)], labels.index, name=name),
         coded.labels.tolist(),
@@ -184,7 +186,7 @@ def _unusable(column: pd.Series, kept: bool) -> str | None:
         and distinct == len(values)
         and (values.max() - values.min() < 1.25 * distinct or values.is_monotonic_increasing)
     )
-    named = whole and distinct > len(values) / 2 and ID_NAME.search(str(column.name))
+    named = whole and distinct > 0.9 * len(values) and ID_NAME.search(str(column.name))
     return "it is an identifier" if (counts_up or named) and not kept else None
 
 

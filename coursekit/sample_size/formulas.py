@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr, ndtri
 
-from coursekit.common import check_choice, check_count, check_positive, check_share
+from coursekit.common import check_choice, check_count, check_positive, check_share, counted
 from coursekit.sample_size.answer import Answer, percent
 
 NO_EFFECT = ("There is no effect to detect, so no sample size gives this power.",)
@@ -209,7 +209,8 @@ def events_per_variable(parameters: int, prevalence: float, events: float = 10) 
     check_positive("events", events)
     return Answer(
         f"{events:g} events per variable",
-        f"How many rows hold {events:g} of the rarer class for each of {parameters} slopes?",
+        f"How many rows hold {events:g} of the rarer class "
+        f"for each of {counted(parameters, 'slope')}?",
         "that this ratio is all that matters. It ignores how strong the features are.",
         events * parameters / min(prevalence, 1 - prevalence),
     )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import log_expit, logit, ndtri
 
-from coursekit.common import check_count, check_positive, check_share
+from coursekit.common import check_count, check_positive, check_share, counted
 from coursekit.sample_size.answer import Answer, round_up
 
 Z = 1.96  # the published formulas use this rounded quantile
@@ -67,7 +67,8 @@ def riley(
         "Riley's criteria",
         f"How many rows keep the expected shrinkage at {shrinkage:g} or more, the optimism of "
         "Nagelkerke's R² under 0.05, and the overall risk within 0.05?",
-        f"a model fixed in advance, with {parameters} slopes and Cox–Snell R² {r2:.3g}. "
+        f"a model fixed in advance, with {counted(parameters, 'slope')} and "
+        f"Cox–Snell R² {r2:.3g}. "
         "The first two hold on average, not in every study.",
         max(sizes.values()),
         {**rounded, "cox_snell_r2": r2},
