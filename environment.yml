@@ -36,7 +36,7 @@ dependencies:
   - pytest>=8.3
   - pyyaml>=6.0
   - ruff>=0.12
-  - scikit-learn>=1.9
+  - scikit-learn>=1.9.1
   - scipy>=1.15
   - sphinx-book-theme>=1.1.3
   - sphinx>=8.1

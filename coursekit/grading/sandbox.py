@@ -114,6 +114,7 @@ class Sandbox:
         needed = (
             "SYSTEMROOT",
             "OPENBLAS_CORETYPE",
+            "OPENBLAS_L2_SIZE",
             "LD_LIBRARY_PATH",
         )  # to start, and to compute alike
         environment |= {name: os.environ[name] for name in needed if name in os.environ}
