@@ -70,10 +70,10 @@ class Plan:
                 "chance, so no sample size is recommended."
             )
         options = self.options
+        best = f" (about {self.pairs[0].honest[0]:.2f})" if len(self.pairs) == 1 else ""
         goal = (
-            f"comes within {options['auc_lost']:g} of the best AUC that its features allow (about "
-            f"{self.sizing.pair.honest[0]:.2f}) and misses the true risks by at most "
-            f"{options['risk_error']:g} on average"
+            f"comes within {options['auc_lost']:g} of the best AUC that its features allow{best} "
+            f"and misses the true risks by at most {options['risk_error']:g} on average"
         )
         if self.n is None:
             return f"Not reached: with {LARGEST:,} rows, the model too seldom meets the targets."
