@@ -40,7 +40,7 @@ def test_no_slide_overflows_and_the_widgets_are_live(path, lab):
     page.get_by_role("heading", name=re.compile(rf"^{int(path.name[:2])}\. ")).first.wait_for()
     run_all(page)
     page.get_by_text(re.compile(r"Python 3.*\| Busy")).wait_for()
-    page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for()
+    expect(page.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0, timeout=300_000)
     page.get_by_role("heading", name=re.compile(rf"^{int(path.name[:2])}\. ")).first.click()
     page.get_by_title("Toggle Deck").first.click()
 
@@ -51,7 +51,9 @@ def test_no_slide_overflows_and_the_widgets_are_live(path, lab):
         if kind in ("skip", "notes"):
             continue
         cell = page.locator(f'.jp-Cell[data-windowed-list-index="{number}"]')
-        expect(cell).to_have_class(re.compile("jp-mod-active.*onscreen|onscreen.*jp-mod-active"))
+        page.locator(
+            f'.jp-mod-active.jp-deck-mod-onscreen[data-windowed-list-index="{number}"]'
+        ).wait_for(state="attached")
         if cells[number].cell_type == "code" and "ck.widgets." in cells[number].source:
             cell.locator(".coursekit-stage img").wait_for()
         if next((k for k in kinds[number + 1 :] if k not in ("skip", "notes")), "end"):
@@ -59,7 +61,7 @@ def test_no_slide_overflows_and_the_widgets_are_live(path, lab):
             slides.append(page.evaluate(MEASURE))
             if folder := os.environ.get("SLIDE_PICTURES"):
                 page.screenshot(path=Path(folder, path.stem, f"{len(slides):02}.png"))
-        page.keyboard.press("Space")
+        page.keyboard.press("Space" if number == 0 else "PageDown")
     overflowing = [
         f"slide {i}: {s}" for i, s in enumerate(slides, start=1) if s["outside"] or s["spill"]
     ]
