@@ -18,7 +18,7 @@ def larger_wdbc(rows: int, k: int) -> tuple[Any, Any]:
 WORK = {
     "One fit": (100_000, 20, lambda X, y: ck.fit_logistic(X, y).std_err),
     "Profile intervals": (300, 18, lambda X, y: ck.fit_logistic(X, y).conf_int()),
-    "Search, size 4": (200, 20, lambda X, y: ck.search_subsets(X, y, 4)),
+    "Search, size 4, 5-fold": (200, 20, lambda X, y: ck.search_subsets(X, y, 4)),
     "Logistic leave-one-out": (500, 8, lambda X, y: ck.loo_error(ck.fit_logistic(X, y))),
     "Logistic bootstrap": (500, 8, lambda X, y: ck.bootstrap_error(ck.fit_logistic(X, y))),
     "Fisher leave-one-out": (50_000, 8, lambda X, y: ck.loo_error(ck.fit_fisher(X, y))),
