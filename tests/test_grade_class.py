@@ -191,6 +191,17 @@ def test_a_canvas_export_fills_a_canvas_gradebook(tmp_path):
     )
 
 
+def test_a_rearranged_canvas_export_keeps_its_scale_or_is_refused(tmp_path):
+    master = write_master(tmp_path)
+    files = {"roebo_13_900_hw.ipynb": as_bytes(answered(master))}
+    submissions, export = zip_of(tmp_path / "submissions.zip", files), tmp_path / "export.csv"
+    export.write_text("ID,Student,Section,Homework (71)\n13,Bo Roe,A,\n")
+    assert "Points Possible" in grade(master, submissions, "--gradebook", export, fails=True)
+    export.write_text("ID,Student,Section,Homework (71)\n,Points Possible,,50\n13,Bo Roe,A,\n")
+    grade(master, submissions, "--gradebook", export)
+    assert rows_of(tmp_path / "out/gradebook.csv")[-1]["Homework (71)"] == "50.00"
+
+
 @pytest.mark.parametrize("joint", ["/", "_/", "_"])
 def test_a_moodle_export_fills_a_translated_worksheet(joint, tmp_path):
     master = write_master(tmp_path)

@@ -61,9 +61,13 @@ class Gradebook:
             lower.index("id"),
         )
         self.students = {row[id_column].strip(): row for row in rows if row[id_column].strip()}
-        points = next((row for row in rows if _letters(row[0]) == "pointspossible"), None)
         among = [j for j, title in enumerate(self.header) if re.search(r"\(\d+\)$", title)]
-        among = [j for j in among if points is None or _number(points[j]) is not None]
+        points = next((row for row in rows if "pointspossible" in map(_letters, row)), None)
+        if points is None:  # without it a grade could go in on the wrong scale
+            raise ValueError(
+                f"{self.path.name} has lost its row 'Points Possible'. Export it from Canvas again."
+            )
+        among = [j for j in among if _number(points[j]) is not None]
         if not among:
             raise ValueError(
                 f"{self.path.name} has no assignment with points. Create it in Canvas, then export."
@@ -73,7 +77,7 @@ class Gradebook:
             if len(among) == 1 and column is None
             else self._named(column or assignment, among)
         )
-        self.maximum = points[self.column] if points else ""
+        self.maximum = points[self.column]
 
     def _as_moodle(self, rows: list[list[str]], column: str | None) -> None:
         """The headers are translated, but the grade always comes just before the maximum grade."""
