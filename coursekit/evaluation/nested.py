@@ -10,7 +10,14 @@ import pandas as pd
 
 from coursekit.common import Array, Seed, check_count, frozen
 from coursekit.data.design import Design, make_design
-from coursekit.evaluation.panels import MOST_FITS, Menu, fit_panel, make_menu, make_splits
+from coursekit.evaluation.panels import (
+    MOST_FITS,
+    Menu,
+    affordable,
+    fit_panel,
+    make_menu,
+    make_splits,
+)
 from coursekit.evaluation.roc import mann_whitney
 from coursekit.evaluation.search import Entry, Findings, deal_folds, design_folds, explore
 from coursekit.evaluation.splits import check_class_sizes, content_order
@@ -36,7 +43,7 @@ class NestedSearch(Report):
         allowed = [
             [e for e in found.leaders if e.size == size]
             if budget is None
-            else [e for e in found.frontier if e.cost <= budget * (1 + 1e-12)]
+            else [e for e in found.frontier if affordable(e.cost, budget)]
             for found in self.searches
         ]
         if not all(allowed):

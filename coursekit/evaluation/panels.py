@@ -22,6 +22,11 @@ from coursekit.models.starting import start_from_moments
 MOST_FITS = 10_000_000  # of up to 1,000 rows; a fit to more rows counts in proportion
 
 
+def affordable(cost: Any, budget: float) -> Any:
+    """Whether costs fit a budget, allowing for rounding: 0.1 + 0.2 fits 0.3."""
+    return cost <= budget * (1 + 1e-12)
+
+
 @dataclass(frozen=True, eq=False)
 class Menu:
     """The features on offer. A factor is one feature with several columns."""
@@ -47,7 +52,7 @@ class Menu:
             panels = combinations(range(len(self.names)), size)
             while len(chunk := np.fromiter(islice(panels, most), (np.intp, (size,)))):
                 if self.budget is not None:
-                    chunk = chunk[self.cost(chunk) <= self.budget * (1 + 1e-12)]
+                    chunk = chunk[affordable(self.cost(chunk), self.budget)]
                 yield chunk
 
     def by_width(self, panels: Array) -> Iterator[tuple[Any, Array]]:
@@ -97,7 +102,7 @@ def make_menu(encoder: Encoder, size: Any, costs: Any = None, budget: float | No
     if prices.shape != (k,) or not (np.isfinite(prices) & (prices >= 0)).all():
         raise ValueError(f"costs needs a number, zero or more, for each of the {k} features.")
     cheapest = np.sort(prices)[: menu.sizes[0]].sum()
-    if budget is not None and not cheapest <= budget * (1 + 1e-12):
+    if budget is not None and not affordable(cheapest, budget):
         raise ValueError(f"No subset fits a budget of {budget:g}: the cheapest costs {cheapest:g}.")
     return replace(menu, costs=prices, budget=budget)
 
