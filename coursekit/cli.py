@@ -149,20 +149,31 @@ def _option(help: str, **options: Any) -> Any:
 
 @app.command()
 def plan(
-    table: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The pilot's data.")],
-    outcome: Annotated[str, _option("The column of classes.")],
+    table: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="The pilot's data, if any.")
+    ] = None,
+    outcome: Annotated[str | None, _option("The column of classes.")] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
         "report.html"
     ),
     event: Annotated[str | None, _option("The class to predict; not needed for 0/1.")] = None,
+    formula: Annotated[str | None, _option('Your own model, such as "ill ~ age + sex".')] = None,
+    include: Annotated[list[str] | None, _option("A feature for every panel; repeatable.")] = None,
     size: Annotated[int | None, _option("The most features in a panel; usually 3.")] = None,
     costs: Annotated[Path | None, _option("A table of features and costs.", exists=True)] = None,
-    budget: Annotated[float | None, _option("The most that a panel may cost, for one row.")] = None,
+    budget: Annotated[
+        float | None, _option("The most that a panel may cost for one patient.")
+    ] = None,
     exclude: Annotated[list[str] | None, _option("A column to leave out; repeatable.")] = None,
     keep: Annotated[list[str] | None, _option("A suspect column to use; repeatable.")] = None,
+    prevalence: Annotated[float | None, _option("The share of events in the new study.")] = None,
+    auc: Annotated[float | None, _option("Without a pilot: the AUC expected.")] = None,
+    parameters: Annotated[int | None, _option("Without a pilot: the number of slopes.")] = None,
+    dropout: Annotated[float, typer.Option(help="The share lost to follow-up.")] = 0,
+    slope_error: Annotated[float, typer.Option(help="Target: calibration slope, 1 ± this.")] = 0.15,
     auc_lost: Annotated[float, typer.Option(help="Target: AUC lost to the best model.")] = 0.01,
     risk_error: Annotated[float, typer.Option(help="Target: mean error in risk.")] = 0.05,
-    assurance: Annotated[float, typer.Option(help="Share of studies that meet both.")] = 0.8,
+    assurance: Annotated[float, typer.Option(help="Share that meet all three.")] = 0.8,
     seed: Annotated[int, typer.Option(help="Of the folds and simulations.")] = 0,
     sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None,
     encoding: Annotated[str | None, _option("Such as cp1251.")] = None,
@@ -175,12 +186,14 @@ def plan(
     text: Annotated[list[str] | None, _option("A column to read as text; repeatable.")] = None,
     merge: Annotated[list[str] | None, _option("A column in which m and M are the same.")] = None,
 ) -> None:
-    """From a pilot table, report which features to measure and how many rows to collect."""
+    """Report how many patients to recruit and, from a pilot table, which features to measure."""
     from coursekit.planning.plan import plan
 
     reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal}
     given: dict[str, Any] = reading | {"header_row": header_row, "missing": missing, "text": text}
-    given |= {"merge": merge}
+    given |= {"merge": merge, "formula": formula, "include": include, "dropout": dropout}
+    given |= {"prevalence": prevalence, "auc": auc, "parameters": parameters}
+    given |= {"slope_error": slope_error}
     given |= {"size": size, "costs": costs, "budget": budget, "exclude": exclude, "keep": keep}
     given |= {"auc_lost": auc_lost, "risk_error": risk_error, "assurance": assurance, "rng": seed}
     with errors_as_messages():
@@ -199,11 +212,17 @@ def plan(
 def _as_options(message: str) -> str:
     """Spell an argument that a message names, such as missing=['x'], as its option."""
     names = "event|sheet|encoding|separator|decimal|header_row|missing|text|merge|costs|keep"
-    return re.sub(
-        rf"\b({names})=(?:\[('.*?')\])?",
-        lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}",
-        message,
-    ).replace(" .", ".")
+    names += "|exclude|include|size|budget|outcome|formula|prevalence|auc|parameters"
+    return (
+        re.sub(
+            rf"\b({names})=(?:\[('.*?')\])?",
+            lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}",
+            message,
+        )
+        .replace(" .", ".")
+        .replace(" ,", ",")
+        .replace("  ", " ")
+    )
 
 
 @app.command()

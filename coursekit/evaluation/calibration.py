@@ -21,7 +21,7 @@ SPLINES = (([0.05, 0.35, 0.65, 0.95], 50), ([0.1, 0.5, 0.9], 15), ([0.0, 1.0], 1
 CURVE_COLUMNS = ["predicted", "observed", "lower", "upper"]
 
 
-def _natural_spline(t: Array, knots: Array) -> Array:
+def natural_spline(t: Array, knots: Array) -> Array:
     """A basis, without the constant, of the cubic splines that are straight beyond the knots."""
     cubes = np.maximum(t[:, None] - knots, 0) ** 3
     differences = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
@@ -110,12 +110,12 @@ class Calibration(Result):
             if np.diff(knots).min() <= 1e-9 * np.abs(knots).max():  # equal but for rounding
                 continue
             try:
-                fit = fit_logistic(_natural_spline(t, knots), y)
+                fit = fit_logistic(natural_spline(t, knots), y)
             except (SeparationError, CollinearityError):
                 continue
             predicted = np.linspace(expit(t.min()), expit(t.max()), 101)
             grid = logit(predicted).clip(t.min(), t.max())  # an end may have rounded to 0 or 1
-            band = fit.predict_interval(_natural_spline(grid, knots))
+            band = fit.predict_interval(natural_spline(grid, knots))
             return band.assign(predicted=predicted, observed=band["probability"])[CURVE_COLUMNS]
         return pd.DataFrame(columns=CURVE_COLUMNS, dtype=float)
 

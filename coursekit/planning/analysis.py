@@ -1,4 +1,4 @@
-"""All that a plan finds out, and the recommendation that follows from it."""
+"""All that a plan finds out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,67 +6,63 @@ from typing import Any
 from coursekit._shared import Array
 from coursekit.planning.pairs import Pair
 from coursekit.planning.screening import Screened
-from coursekit.planning.sizing import LARGEST, Sizing
-from coursekit.sample_size.answer import percent
+from coursekit.planning.study import Study
+from coursekit.planning.terms import Term
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+@dataclass(frozen=True, eq=False)
+class Pilot:
     """The analysis of one pilot table."""
 
     source: str | None  # the name of the file
     shape: tuple[int, int]
     notes: list[str]
     screened: Screened
-    options: dict[str, Any]
     codes: Array
     pairs: list[Pair]
+    curves: list[Term]  # that the search used
     votes: tuple[Array, int] | None  # with more than two classes
     p_value: float
-    sizing: Sizing | None
+    interaction: tuple[str, str] | None  # found where no single feature shows a signal
+    unsized: list[Pair]  # pairs of which the pilot says too little
 
     @property
     def features(self) -> list[str]:
-        """The features of the chosen panels."""
+        """The features of the chosen panels; for a formula, its columns."""
         used = {name for pair in self.pairs for name in pair.best}
-        return [name for name in self.screened.features if name in used]
+        return [name for name in self.screened.features if name in used or self.screened.typed]
+
+    def features_of(self, pair: Pair) -> list[str]:
+        """Those of one pair."""
+        return [name for name in self.features if name in pair.best or self.screened.typed]
+
+    def terms(self, pair: Pair) -> list[Term]:
+        """The curves and interactions that were found for a pair's panel."""
+        curves = [term for term in self.curves if term.features[0] in pair.best]
+        return curves + (pair.model.found if pair.model else [])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A study, and the pilot that it was planned from, if any."""
+
+    options: dict[str, Any]
+    pilot: Pilot | None
+    study: Study | None  # None if the pilot gives no size
+
+    @property
+    def features(self) -> list[str]:
+        """The features to measure; none without a pilot."""
+        return self.pilot.features if self.pilot else []
 
     @property
     def n(self) -> int | None:
-        """The recommended number of rows, or None."""
-        return self.sizing.total(self.sizing.answer.n) if self.sizing else None
+        """The number of patients to recruit, or None."""
+        if self.study is None or not self.study.reached:
+            return None
+        return self.study.recruits(self.study.analysed)
 
     @property
-    def at_floor(self) -> bool:
-        """Whether the targets need so few rows that the rarest class sets the size."""
-        return self.sizing is not None and self.n == self.sizing.total(1)
-
-    @property
-    def recommendation(self) -> str:
-        """The recommendation, as a sentence."""
-        if self.sizing is None:
-            return (
-                "The pilot shows no signal: these features do not classify detectably better than "
-                "chance, so no sample size is recommended."
-            )
-        options = self.options
-        best = f" (about {self.pairs[0].nested_auc[0]:.2f})" if len(self.pairs) == 1 else ""
-        goal = (
-            f"comes within {options['auc_lost']:g} of the best AUC that its features allow{best} "
-            f"and misses the true risks by at most {options['risk_error']:g} on average"
-        )
-        if self.n is None:
-            return f"Not reached: with {LARGEST:,} rows, the model too seldom meets the targets."
-        low, high = map(self.sizing.total, self.sizing.answer.details["pilot_interval"])
-        span = f"plausibly {low:,} to {high:,}" if high else "possibly far more"
-        span = "enough for ten of the rarest class" if self.at_floor else span
-        *others, last = self.features
-        names = f"{', '.join(others)} and {last}" if others else last
-        share = ("at least " if self.at_floor else "") + percent(options["assurance"])
-        model = "the model"
-        if len(self.pairs) > 1:
-            model += " for the most demanding pair of classes"
-        return (
-            f"Measure {names} in about {self.n:,} rows ({span}): "
-            f"in {share} of studies of that size, {model} {goal}."
-        )
+    def events(self) -> int | None:
+        """The number of events expected among those whose outcome is known, or None."""
+        return self.study.events(self.study.analysed) if self.study and self.n else None

@@ -11,15 +11,11 @@ import pandas as pd
 
 from coursekit._shared import Array
 from coursekit.data.design import Design, Sample, two_classes
-from coursekit.models.collinearity import CollinearityError
-from coursekit.models.logistic import LogisticFit, fit_logistic
-from coursekit.models.separation import SeparationError
-from coursekit.models.standardisation import standardise
+from coursekit.planning.model import Model, build_model
 from coursekit.selection.nested import NestedSearch, nested_search
 from coursekit.selection.pairwise import PairModels, count_votes_by_fold
 from coursekit.selection.search import SubsetSearch, search_subsets
 
-PERMUTATIONS = 1999
 MIN_AUC_GAIN = 0.005  # of nested AUC
 
 
@@ -32,23 +28,28 @@ class Pair:
     search: SubsetSearch
     best: list[str]
     validations: tuple[NestedSearch, ...]  # on different outer folds
-    fit: LogisticFit | None  # None if the winner's columns are all constant in this pair
-
-    @property
-    def nested(self) -> NestedSearch:
-        """The first validation, whose predictions are drawn and counted."""
-        return self.validations[0]
-
-    @cached_property
-    def nested_auc(self) -> tuple[float, float]:
-        """The nested AUC and its standard error, averaged over the validations."""
-        return _averaged(self.validations)
+    model: Model | None  # None if the winner's columns are all constant in this pair
 
     @property
     def title(self) -> str:
         """The event against the other class."""
         other, event = self.search.design.outcome.labels
         return f"{event} against {other}"
+
+    @property
+    def wins(self) -> tuple[int, int]:
+        """In how many of the outer folds the chosen panel won, and the number of those folds."""
+        winners = [w.panel for validation in self.validations for w in validation.winners]
+        chosen = tuple(map(self.search.space.names.index, self.best))
+        return winners.count(chosen), len(winners)
+
+    @property
+    def rival(self) -> list[str] | None:
+        """The next best panel of the same size, if the chosen one lost in most outer folds."""
+        entries = [e for e in self.search.ranking.leaders if e.size == len(self.best)]
+        if 2 * self.wins[0] > self.wins[1] or len(entries) < 2:
+            return None
+        return [self.search.space.names[j] for j in entries[1].panel]
 
     @cached_property
     def by_size(self) -> pd.DataFrame:
@@ -66,87 +67,51 @@ class Pair:
         return self._with_nested(table, [{"budget": cost} for cost in table["cost"]])
 
     def _with_nested(self, table: pd.DataFrame, limits: list[dict[str, Any]]) -> pd.DataFrame:
-        found = [_averaged([v.restricted(**limit) for v in self.validations]) for limit in limits]
-        return table.assign(nested=[auc for auc, _ in found], std_err=[error for _, error in found])
+        return table.assign(nested=[_nested_auc(self.validations, **limit) for limit in limits])
 
 
-def _averaged(validations: Sequence[NestedSearch]) -> tuple[float, float]:
-    return fmean(v.auc for v in validations), fmean(v.std_err for v in validations)
+def _nested_auc(validations: Sequence[NestedSearch], **limit: Any) -> float:
+    return fmean(validation.restricted(**limit).auc for validation in validations)
+
+
+def pair_design(sample: Sample, codes: Array, pair: tuple[int, int]) -> Design:
+    """The rows of two classes, with the second as the event."""
+    rows = np.isin(codes, pair)
+    part = replace(sample, X=sample.X[rows], labels=sample.labels[rows])
+    part = replace(part, index=sample.index[rows], complete=sample.complete[rows])
+    return two_classes(part, sample.labels[codes == pair[1]][0])
 
 
 def analyse_pair(
     sample: Sample,
-    table: pd.DataFrame,
     codes: Array,
     folds: Array,
     pair: tuple[int, int],
     options: dict[str, Any],
+    typed: bool,
 ) -> Pair:
-    """Search, validate and fit. Pairs share their columns and folds, so that they can vote."""
-    rows = np.isin(codes, pair)
-    part = replace(sample, X=sample.X[rows], labels=sample.labels[rows])
-    part = replace(part, index=sample.index[rows], complete=sample.complete[rows])
-    design = two_classes(part, sample.labels[codes == pair[1]][0])
+    """Search, validate and fit. Pairs share their columns and folds, so that they can vote.
+
+    A `typed` formula is a search with one panel.
+    """
+    assert sample.table is not None
+    rows, design = np.isin(codes, pair), pair_design(sample, codes, pair)
     search = search_subsets(design, **options)
-    nested = tuple(nested_search(design, outer=each[rows], **options) for each in folds)
+    nested = [nested_search(design, outer=each[rows], **options) for each in folds]
     # The largest panel nearly always scores best by itself, so the nested AUC sets the size.
-    aucs = {
-        size: _averaged([v.restricted(size=size) for v in nested])[0]
-        for size in search.by_size.index
-    }
+    aucs = {size: _nested_auc(nested, size=size) for size in search.by_size.index}
     size = min(size for size, auc in aucs.items() if auc >= max(aucs.values()) - MIN_AUC_GAIN)
     best = list(search.by_size.loc[size, "features"])
     chosen = tuple(validation.restricted(size=size) for validation in nested)
-    return Pair(
-        pair, float(rows.mean()), search, best, chosen, _final_fit(table[rows], design, best)
-    )
-
-
-def _final_fit(table: pd.DataFrame, design: Design, features: list[str]) -> LogisticFit | None:
-    features = [name for name in features if table[name].nunique() > 1]
-    y = pd.Series(
-        design.outcome.labels[design.y.astype(int)], table.index, name=design.outcome.name
-    )
-    while features:
-        try:
-            try:
-                return fit_logistic(table[features], y, event=design.outcome.event)
-            except SeparationError:
-                return fit_logistic(table[features], y, event=design.outcome.event, firth=True)
-        except CollinearityError:
-            features = features[:-1]
-    return None
+    model = build_model(sample.table, rows, best, chosen, typed, options["rng"])
+    return Pair(pair, float(rows.mean()), search, best, chosen, model)
 
 
 def nested_votes(pairs: list[Pair], X: Array, folds: Array) -> tuple[Array, int]:
     """Each row's class by the vote of panels chosen and fitted without its fold; and the ties."""
     fitted = (
-        tuple(PairModels(pair.numbers, (pair.nested.models[fold],), ()) for pair in pairs)
+        tuple(PairModels(pair.numbers, (pair.validations[0].models[fold],), ()) for pair in pairs)
         for fold in np.unique(folds)
     )
     votes = count_votes_by_fold(fitted, X, folds)
     return votes.winners, int(votes.tied.sum())
-
-
-def signal_p_value(X: Array, codes: Array, rng: np.random.Generator) -> float:
-    """A permutation test that the features say nothing of the class.
-
-    It looks at the best single column and at all columns together, and doubles the smaller p.
-    """
-    Z, sizes = standardise(X).Z[1:], np.bincount(codes)
-    _, spreads, axes = np.linalg.svd(Z, full_matrices=False)
-    # With more columns than a third of the rows, only the leading directions can be tested.
-    axes = axes[spreads > 1e-7 * spreads[0]][: max(len(codes) // 3, 1)]
-    both = np.vstack([Z, axes])
-
-    def statistics(labels: Array) -> Array:
-        between: Any = sum(((labels == c) @ both.T) ** 2 / size for c, size in enumerate(sizes))
-        return np.array(
-            [np.max(between[:, : len(Z)], axis=1), np.sum(between[:, len(Z) :], axis=1)]
-        )
-
-    observed, beaten, batch = statistics(codes[None]), np.ones(2), max(2**21 // len(codes), 1)
-    for first in range(0, PERMUTATIONS, batch):
-        shuffled = rng.permuted(np.tile(codes, (min(batch, PERMUTATIONS - first), 1)), axis=1)
-        beaten += (statistics(shuffled) >= observed * (1 - 1e-12)).sum(axis=1)
-    return float(min(2 * beaten.min() / (PERMUTATIONS + 1), 1))

@@ -2,18 +2,16 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from html import escape
-from itertools import combinations
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from coursekit._shared import (
-    Array,
     Label,
     Seed,
     as_list,
@@ -25,24 +23,28 @@ from coursekit._shared import (
     write_atomically,
 )
 from coursekit.data.columns import tidy
-from coursekit.data.design import read_sample
 from coursekit.data.outcome import as_pandas
 from coursekit.data.tables import read_table
-from coursekit.evaluation.splits import assign_folds, content_order
 from coursekit.planning.analysis import Analysis
-from coursekit.planning.pairs import analyse_pair, nested_votes, signal_p_value
-from coursekit.planning.screening import screen
-from coursekit.planning.sizing import size_study
-from coursekit.selection.search_space import MAX_FITS, make_search_space
+from coursekit.planning.headline import headline
+from coursekit.planning.pilot import analyse_pilot
+from coursekit.planning.plausible import stated_population
+from coursekit.planning.screening import Screened, screen
+from coursekit.planning.sizing import Targets, needed_sizes
+from coursekit.planning.study import Need, Study
+from coursekit.selection.search_space import affordable
 
-SIGNAL_LEVEL = 0.01
 DATES: dict[str, Any] = {"day_first": True}  # dates are left out, so either order will do
-REPEATED_WORK = 600_000  # up to this, nested validation is repeated
-USUAL_WORK = 60_000_000  # panels × rows, under which panels of the next size are searched too
+MAX_PARAMETERS = 100
 
 
 class Plan(Analysis):
     """The analysis with its report, as which it shows in a notebook."""
+
+    @property
+    def recommendation(self) -> str:
+        """The recommendation and its cautions, in a few sentences."""
+        return " ".join(headline(self))
 
     @cached_property
     def html(self) -> str:
@@ -65,34 +67,46 @@ class Plan(Analysis):
 
 
 def plan(
-    table: str | Path | pd.DataFrame,
-    outcome: str,
+    table: str | Path | pd.DataFrame | None = None,
+    outcome: str | None = None,
     event: Label = None,
     *,
+    formula: str | None = None,
+    include: Iterable[str] = (),
     size: int | None = None,
     costs: str | Path | Mapping[str, float] | None = None,
     budget: float | None = None,
     exclude: Iterable[str] = (),
     keep: Iterable[str] = (),
+    prevalence: float | None = None,
+    auc: float | None = None,
+    parameters: int | None = None,
+    dropout: float = 0.0,
+    slope_error: float = 0.15,
     auc_lost: float = 0.01,
     risk_error: float = 0.05,
     assurance: float = 0.8,
     rng: Seed = 0,
     **reading: object,
 ) -> Plan:
-    """Choose features and a sample size from a pilot table.
+    """Choose features and a sample size from a pilot table, or a size from published figures.
 
     Parameters
     ----------
-    table : str, Path or DataFrame
-        The pilot, with one row for each independent individual.
-    outcome : str
-        The column of classes.
+    table : str, Path or DataFrame, optional
+        The pilot, with one row for each patient. Without it, give `prevalence`, `auc` and
+        `parameters`.
+    outcome : str, optional
+        The column of classes. A formula names it too.
     event : label, optional
         The class to predict. With more than two classes it is set against all the rest; without it,
         each pair is analysed.
+    formula : str, optional
+        Your own model, such as "disease ~ age + sex". Nothing is then searched.
+    include : list of str
+        Features that every panel must have.
     size : int, optional
-        The most features in a panel: 3, or fewer if the table is very large.
+        The most features in a panel: 3 more than are included, or fewer in a very large table.
     costs : mapping or file, optional
         The cost of each feature; a file has two columns.
     budget : float, optional
@@ -100,13 +114,23 @@ def plan(
     exclude : list of str
         Columns to leave out.
     keep : list of str
-        Columns to use although they look like identifiers or reveal the outcome.
+        Columns to use although they look like identifiers, reveal the outcome or lack many values.
+    prevalence : float, optional
+        The share of events in the study to come; that of the pilot unless given.
+    auc : float, optional
+        Without a pilot, the AUC (C statistic) that is expected.
+    parameters : int, optional
+        Without a pilot, the number of slopes in the model.
+    dropout : float
+        The share of patients who will be lost to follow-up.
+    slope_error : float
+        The target for the distance of the calibration slope from 1.
     auc_lost : float
         The target for the AUC lost against the best model.
     risk_error : float
         The target for the mean absolute error of the predicted risk.
     assurance : float
-        The share of studies that must meet both targets.
+        The share of studies that must meet all three targets.
     rng : int or numpy.random.Generator
         The source of the random numbers.
     **reading : dict
@@ -115,7 +139,8 @@ def plan(
     Returns
     -------
     Plan
-        With `.recommendation`, `.n`, `.features` and `.save(path)`. A notebook shows its report.
+        With `.recommendation`, `.n`, `.events`, `.features` and `.save(path)`. A notebook shows
+        its report.
 
     Examples
     --------
@@ -123,67 +148,97 @@ def plan(
     >>> pilot = ck.GaussianPopulation([0, 0], [2, 0]).sample(60, rng=1)
     >>> ck.plan(pilot, "y", size=1).features
     ['x1']
+    >>> ck.plan(prevalence=0.2, auc=0.8, parameters=5).n is not None
+    True
     """
-    targets = {"auc_lost": auc_lost, "risk_error": risk_error, "assurance": assurance}
-    for name, value in targets.items():
+    targets = Targets(auc_lost, risk_error, slope_error, assurance)
+    for name, value in vars(targets).items():
         check_share(name, value)
+    if prevalence is not None:
+        check_share("prevalence", prevalence)
+    if dropout != 0:
+        check_share("dropout", dropout)
     if rng is None or isinstance(rng, np.random.Generator):
         rng = seeds(rng, 1)[0]  # the report prints a number that reproduces it
     check_count("The seed", rng, least=0)
-    exclude, keep = as_list(exclude), as_list(keep)
-    source, notes = None, list[str]()
+
+    search: dict[str, Any] = {"include": as_list(include), "size": size}
+    search |= {"costs": costs, "budget": budget}
+    columns: dict[str, Any] = {"outcome": outcome, "event": event, "formula": formula}
+    columns |= {"exclude": as_list(exclude), "keep": as_list(keep)}
+    figures = {"auc": auc, "parameters": parameters}
+    options = columns | search | {"prevalence": prevalence} | figures
+    options |= {"dropout": dropout, **vars(targets), "rng": rng, **reading}
+    if table is None:
+        _refuse(columns | search | reading, "needs a pilot table")
+        return Plan(options, None, _without_pilot(targets, options))
+    _refuse(figures, "is for a plan without a pilot")
+    if formula is not None:
+        check_kind("formula", formula, str, "text")
+        _refuse(search, "is for a search, but a formula fixes the model")
+    elif outcome is None:
+        raise ValueError("Name the column of classes with outcome=, or give formula=.")
+
+    table, source, notes = _read(table, reading)
+    screened = screen(table, include=search["include"], **columns)
+    prices = None
+    if costs is not None:
+        prices = _costs(costs, list(screened.features), reading.get("encoding"))
+        screened = _within_budget(screened, prices, budget)
+        options["costs"] = costs if isinstance(costs, str | Path) else prices
+    return Plan(
+        options, *analyse_pilot(screened, prices, targets, options, (source, table.shape, notes))
+    )
+
+
+def _refuse(options: Mapping[str, Any], reason: str) -> None:
+    for name, value in options.items():
+        if value is not None and not (isinstance(value, list) and not value):
+            raise ValueError(f"{name}= {reason}.")
+
+
+def _read(table: Any, reading: dict[str, Any]) -> tuple[pd.DataFrame, str | None, list[str]]:
+    """The table, the name of its file, and the notes on reading that."""
     table = as_pandas(table)
     check_kind("table", table, pd.DataFrame | str | Path, "a file or a DataFrame")
-    if not isinstance(table, pd.DataFrame):
-        source = Path(table).name
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            table = read_table(table, **cast(Any, DATES | reading))
-        notes = [str(each.message) for each in caught if each.category is UserWarning]
-    elif reading:
-        raise ValueError(f"{listed(reading)}: not an option of plan, unless the table is a file.")
-    screened, generator = screen(table, outcome, event, exclude, keep), np.random.default_rng(rng)
+    if isinstance(table, pd.DataFrame):
+        _refuse(reading, "is not an option of plan, unless the table is a file")
+        return table, None, []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        frame = read_table(table, **DATES | reading)
+    return frame, Path(table).name, [str(w.message) for w in caught if w.category is UserWarning]
 
-    codes = pd.Index(screened.classes).get_indexer(screened.labels)
-    sample = read_sample(_in_own_order(screened.features, codes), screened.labels)
-    assert sample.table is not None
-    order = content_order(sample.X, codes)  # the file's order plays no part
-    features, codes = sample.table.iloc[order], codes[order]
-    sample = read_sample(features, screened.labels.iloc[order])
-    if size is None:
-        work = len(codes) * (len(screened.classes) - 1)
-        sizes = range(1, min(3, features.shape[1]) + 1)
-        size = max(
-            s
-            for s in sizes
-            if s == 1 or make_search_space(sample.encoder, s).count * work < USUAL_WORK
+
+def _without_pilot(targets: Targets, options: dict[str, Any]) -> Study:
+    prevalence, auc, parameters = (options[name] for name in ("prevalence", "auc", "parameters"))
+    if None in (prevalence, auc, parameters):
+        raise ValueError("Give a pilot table, or else all of prevalence=, auc= and parameters=.")
+    check_count("parameters", parameters)
+    check_share("auc", auc)
+    if not 0.51 <= auc <= 0.999 or parameters > MAX_PARAMETERS:
+        raise ValueError(
+            f"A plan takes an AUC from 0.51 to 0.999 and up to {MAX_PARAMETERS} parameters, "
+            f"but these are {auc:g} and {parameters}."
         )
-    check_count("size", size)
-    prices = None if costs is None else _costs(costs, list(features), reading.get("encoding"))
-    sizes = range(1, min(size, features.shape[1]) + 1)
-    searching = {"size": sizes, "costs": prices, "budget": budget, "rng": rng}
-    every_pair = list(combinations(range(len(screened.classes)), 2))
-    space = make_search_space(sample.encoder, sizes, prices, budget)
-    space.check_work(30 * len(every_pair), 2 * len(codes) // len(screened.classes), MAX_FITS)
+    population = stated_population(auc, prevalence, parameters)
+    need = Need(population, auc, prevalence, *needed_sizes(population, targets, options["rng"]))
+    return Study(need, targets, min(prevalence, 1 - prevalence), options["dropout"], options["rng"])
 
-    # In a small pilot the variation between splits matters most, and repeating them costs least.
-    fits = space.count * len(every_pair) * max(len(codes) // len(screened.classes), 100)
-    repeats = int(np.clip(REPEATED_WORK // fits, 1, 5))
-    folds, pairs = np.array([assign_folds(codes, 5, generator) for _ in range(repeats)]), []
-    with tqdm(
-        None, "Searching for panels", len(every_pair) + 1, leave=False, delay=1, unit="step"
-    ) as bar:
-        for pair in every_pair:
-            pairs.append(analyse_pair(sample, features, codes, folds, pair, searching))
-            bar.update()
-        bar.set_description("Simulating studies")
-        p_value = signal_p_value(sample.X, codes, generator)
-        rarest = np.bincount(codes).min() / len(codes)
-        sizing = size_study(pairs, rarest, targets, rng) if p_value < SIGNAL_LEVEL else None
-    votes = nested_votes(pairs, sample.X, folds[0]) if len(pairs) > 1 else None
-    given = costs if isinstance(costs, str | Path) else prices
-    options = {"outcome": outcome, "event": event, "size": size, "costs": given, "budget": budget}
-    options |= {"exclude": exclude, "keep": keep, **targets, "rng": rng, **reading}
-    return Plan(source, table.shape, notes, screened, options, codes, pairs, votes, p_value, sizing)
+
+def _within_budget(screened: Screened, prices: dict[str, float], budget: float | None) -> Screened:
+    """Note the features that no panel can afford."""
+    if budget is None:
+        return screened
+    fixed = sum(prices[name] for name in screened.included)
+    dear = {
+        name: f"a panel with it costs at least {fixed + price:g}, and the budget is {budget:g}"
+        for name, price in prices.items()
+        if name not in screened.included and not affordable(fixed + price, budget)
+    }
+    if len(dear) == len(prices):  # the search will say what the cheapest costs
+        return screened
+    features = screened.features.drop(columns=list(dear))
+    return replace(screened, features=features, left_out=screened.left_out | dear)
 
 
 def _costs(costs: Any, features: list[str], encoding: Any) -> dict[str, float]:
@@ -205,13 +260,3 @@ def _costs(costs: Any, features: list[str], encoding: Any) -> dict[str, float]:
     if missing := [name for name, cost in prices.items() if cost is None]:
         raise ValueError(f"There is no cost for {listed(missing)}. Give one, which may be 0.")
     return {name: float(cost) for name, cost in prices.items()}
-
-
-def _in_own_order(features: pd.DataFrame, codes: Array) -> pd.DataFrame:
-    """The columns in an order that depends only on their values, as the folds then do."""
-
-    def key(name: str) -> list[tuple[int, int]]:
-        ranks = pd.factorize(features[name], sort=True)[0]
-        return sorted(zip(ranks.tolist(), codes.tolist(), strict=True))
-
-    return features[sorted(features, key=key)]

@@ -9,19 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
-from scipy.special import gammaln
 
-from coursekit._shared import Array, counted, listed
+from coursekit._shared import counted, listed
 from coursekit.data.columns import tidy
+from coursekit.data.encoding import select
 from coursekit.data.outcome import code_event, find_labels
+from coursekit.planning.suspects import check_codes, check_one_row_each, is_identifier, leakage
 
 MIN_CLASS_SIZE, MAX_CLASSES, MAX_LEVELS = 5, 10, 20
-MAX_ROWS, MAX_COLUMNS = 100_000, 1000
-MISSING_CODES = [sign * (10**digits - 1) for sign in (-1, 1) for digits in (2, 3, 4, 5, 6)]
-ID_NAME = re.compile(
-    r"(?i)(^|[\W_])(id|nhc|mrn|folio|n[º°]|№|номер|c[oó]digo|code|record|historia|expediente)($|[\W_])"
-    r"|^(n[oº°]\.?|#|column 1|patient|subject|paciente|пациент)$"
-)
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 100_000, 1000, 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +30,9 @@ class Screened:
     left_out: dict[str, str]  # column and reason
     leaks: dict[str, str]
     row_notes: list[str]
+    incomplete: dict[str, float]  # columns left out for this share of missing values
+    included: list[str]  # in every panel
+    typed: bool  # whether the user's formula chose the columns
 
 
 def find_name(name: Any, names: Collection[Any], what: str) -> Any:
@@ -48,37 +47,58 @@ def find_name(name: Any, names: Collection[Any], what: str) -> Any:
 
 
 def screen(
-    table: pd.DataFrame, outcome: str, event: Any, exclude: Collection[str], keep: Collection[str]
+    table: pd.DataFrame,
+    outcome: str | None,
+    event: Any,
+    exclude: Collection[str],
+    keep: Collection[str],
+    include: Collection[str] = (),
+    formula: str | None = None,
 ) -> Screened:
-    """Choose the rows and columns. `keep` overrules a suspicion of an identifier or a leak."""
-    if len(table) > MAX_ROWS or table.shape[1] > MAX_COLUMNS:
-        raise ValueError(f"A plan takes up to {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
+    """Choose the rows and columns. `keep` overrules a suspicion, and a share of missing values."""
+    _check_size(*table.shape)
     table = table.rename(columns=str).reset_index(drop=True).infer_objects()
     if table.columns.has_duplicates:
         raise ValueError("Several columns have the same name. Rename them.")
-    outcome = find_name(outcome, table.columns, "column")
-    exclude, keep = (
-        {find_name(name, table.columns, "column") for name in names} for names in (exclude, keep)
+    exclude, keep, include = (
+        [find_name(name, table.columns, "column") for name in names]
+        for names in (exclude, keep, include)
     )
+    candidates, required = list(table), include
+    if formula is not None:
+        outcome, candidates, required = _read_formula(formula, candidates, outcome)
+    outcome, keep = find_name(outcome, table.columns, "column"), {*keep, *required}
+    if outcome in required:
+        raise ValueError(f"{outcome!r} is the outcome, so it cannot be a feature.")
     copies = _copies(table)
     labels, classes, row_notes = _classes(table.loc[~copies, outcome], event)
     if copies.any():
         row_notes.append(f"{counted(int(copies.sum()), 'row')} identical to an earlier one.")
-    table = table.loc[labels.index].drop(columns=outcome)
+    table = table.loc[labels.index]
+    all_classes = table.pop(outcome)  # before any are set together against the event
 
-    left_out, leaks = dict[str, str](), dict[str, str]()
+    left_out, leaks, incomplete = dict[str, str](), dict[str, str](), dict[str, float]()
     for name, column in table.items():
+        if name not in exclude and name not in keep:
+            check_one_row_each(column)
+        if name not in candidates:
+            continue
         reason = "you excluded it" if name in exclude else _reason_unusable(column, name in keep)
-        if not reason and (leak := _leakage(column, labels)):
+        if not reason and (leak := leakage(column, labels) or leakage(column, all_classes)):
             leaks[name] = leak
             reason = None if name in keep else "it gives the outcome away"
         if reason:
             left_out[name] = reason
-    table = table.drop(columns=list(left_out))
-    while table.isna().any(axis=1).mean() > 0.25:  # better to lose a column than the rows
-        worst = table.isna().sum().idxmax()
-        left_out[worst] = f"{table[worst].isna().mean():.0%} of its values are missing"
-        table = table.drop(columns=worst)
+    table = table[[name for name in table if name in candidates and name not in left_out]]
+    # Better to lose a column than a quarter of the rows that the kept columns leave.
+    absent = table.isna()
+    absent = absent[~absent[[name for name in table if name in keep]].any(axis=1)]
+    while absent.any(axis=1).mean() > 0.25:
+        worst = absent.sum().idxmax()
+        incomplete[worst] = float(table[worst].isna().mean())
+        left_out[worst] = f"{incomplete[worst]:.0%} of its values are missing"
+        absent = absent.drop(columns=worst)
+    table = table[absent.columns]
     if (gaps := table.isna().any(axis=1)).any():
         where = listed(table.columns[table.isna().any()])
         row_notes.append(f"{counted(int(gaps.sum()), 'row')} with a missing value in {where}.")
@@ -96,27 +116,47 @@ def screen(
             f"of classes with under {MIN_CLASS_SIZE} rows: {listed(small)}."
         )
     table, labels = table[~labels.isin(small)], labels[~labels.isin(small)]
-    left_out |= _redundant(table)
+    # Of two columns that repeat each other, one that the user asked for stays.
+    left_out |= _redundant(table[sorted(table, key=lambda name: name not in keep)])
+    for name in required:
+        if name in left_out:
+            raise ValueError(f"{name!r} cannot be in the model, because {left_out[name]}.")
     table = table.drop(columns=[name for name in left_out if name in table])
     if not table.shape[1]:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(left_out.items())[:8])
         raise ValueError(f"No column is left to use as a feature. {reasons}")
-    return Screened(
-        table, labels, [c for c in classes if c not in small], left_out, leaks, row_notes
-    )
+    columns = sum(1 if is_numeric_dtype(c) else c.nunique() - 1 for _, c in table.items())
+    _check_size(len(table), columns, " A column of text counts once for each level but the first.")
+    classes, typed = [c for c in classes if c not in small], formula is not None
+    included = list(dict.fromkeys(include))
+    return Screened(table, labels, classes, left_out, leaks, row_notes, incomplete, included, typed)
 
 
-def _check_codes(column: pd.Series) -> None:
-    """Refuse a code for "no value", such as -999, that would otherwise pass for a measurement."""
-    is_code = column.isin(MISSING_CODES)
-    codes, rest = column[is_code], column[~is_code]
-    reach = rest.max() - rest.min()
-    far = codes[(codes > rest.max() + 2 * reach) | (codes < rest.min() - 2 * reach)]
-    if len(far):
+def _check_size(rows: int, columns: int, advice: str = "") -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise ValueError(
-            f"{column.name!r} holds {far.iloc[0]:g}, far from its other values. If that means no "
-            f"value, pass missing=['{far.iloc[0]:g}']; if it is real, pass keep=[{column.name!r}]."
+            f"A plan takes up to {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} "
+            f"cells, but the table has {rows:,} rows of {columns:,} columns.{advice} Use a random "
+            "sample of the rows, or fewer columns."
         )
+
+
+def _read_formula(
+    formula: str, columns: list[str], outcome: str | None
+) -> tuple[str, list[str], list[str]]:
+    """The formula's outcome, the columns that it may read, and those that it names."""
+    from coursekit.data.formula import parse  # formulaic is slow to import
+
+    parsed = parse(formula, tuple(columns))
+    left = parsed.shown[parsed.outcome.expr]
+    if parsed.outcome_names != [left]:
+        raise ValueError(f"The left side of the formula must be one column, but is {left!r}.")
+    if outcome is not None and find_name(outcome, columns, "column") != left:
+        raise ValueError(f"The outcome is {outcome!r}, but the formula has {left!r}.")
+    select(pd.DataFrame(columns=columns), parsed.looked_up)  # refuses a name that is misspelt
+    read = [name for name in parsed.names if name in columns]
+    named = [name for name in read if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", formula)]
+    return left, read, named
 
 
 def _copies(table: pd.DataFrame) -> pd.Series:
@@ -168,44 +208,9 @@ def _reason_unusable(column: pd.Series, kept: bool) -> str | None:
             f"{column.name!r} holds an infinite value. Correct it, or exclude the column."
         )
     if not kept and column.dtype.kind != "b":
-        _check_codes(values)
-    whole = distinct > 2 and (values % 1 == 0).all()
-    counts_up = (
-        whole
-        and distinct == len(values)
-        and (values.max() - values.min() < 1.25 * distinct or values.is_monotonic_increasing)
-    )
-    named = whole and distinct > 0.9 * len(values) and ID_NAME.search(str(column.name))
-    return "it is an identifier" if (counts_up or named) and not kept else None
-
-
-def _leakage(column: pd.Series, labels: pd.Series) -> str | None:
-    """A column that classifies 98% of every class alone was probably made from the outcome."""
-    y = pd.factorize(labels)[0]
-    if gammaln(len(y) + 1) - gammaln(np.bincount(y) + 1).sum() < 12:
-        return None  # with so few rows it could be chance
-
-    def tells(group: Array, y: Array) -> bool:
-        counts = np.zeros((group.max() + 1, y.max() + 1))
-        np.add.at(counts, (group, y), 1)
-        shares = counts / np.maximum(counts.sum(axis=0), 1)
-        called = shares.argmax(axis=1)
-        right = np.bincount(called, shares.max(axis=1), minlength=counts.shape[1])
-        return bool((right >= 0.98).all())
-
-    present = column.notna().to_numpy()
-    if tells(present.astype(int), y):
-        return "whether it is filled in matches the outcome"
-    values, y = column[present], y[present]
-    if is_numeric_dtype(column) and values.nunique() > MAX_CLASSES:
-        # Cut it where the classes, taken in the order of their medians, would meet.
-        sizes = values.groupby(y).agg(["median", "size"]).sort_values("median")["size"]
-        cuts = np.sort(values.to_numpy(float))[sizes.cumsum().to_numpy()[:-1] - 1]
-        group = cuts.searchsorted(values.to_numpy(float))
-    else:
-        group = pd.factorize(values)[0]
-    if len(set(y)) > 1 and tells(group, y):
-        return "it alone tells the classes apart, almost without error"
+        check_codes(values)
+        if is_identifier(values):
+            return "it is an identifier"
     return None
 
 

@@ -11,6 +11,7 @@ from coursekit._shared import (
     Array,
     Features,
     Label,
+    Names,
     Prices,
     Result,
     Rows,
@@ -127,6 +128,7 @@ def nested_search(
     repeats: int = 1,
     costs: Prices | None = None,
     budget: float | None = None,
+    include: Names = (),
     limit: float = MAX_FITS,
     rng: Seed = 0,
 ) -> NestedSearch:
@@ -154,6 +156,8 @@ def nested_search(
         The cost of each feature, by name or in order.
     budget : float, optional
         The most that one subset may cost.
+    include : str or list of str
+        Features that every subset must have. They count towards its size.
     limit : float
         The most fits allowed. A fit to more than 1,000 rows counts in proportion.
     rng : int or numpy.random.Generator
@@ -172,7 +176,7 @@ def nested_search(
     0.8
     """
     design, generator = make_design(X, y, data, event), np.random.default_rng(rng)
-    space, y = make_search_space(design.encoder, size, costs, budget), design.y.astype(int)
+    space, y = make_search_space(design.encoder, size, costs, budget, include), design.y.astype(int)
     check_class_sizes(design.outcome.labels[y], 3, "Nested cross-validation")
     if np.ndim(outer) == 0:
         check_count("outer", outer, least=2)

@@ -14,6 +14,7 @@ from coursekit._shared import (
     Array,
     Features,
     Label,
+    Names,
     Prices,
     Result,
     Rows,
@@ -210,6 +211,7 @@ def search_subsets(
     repeats: int = 1,
     costs: Prices | None = None,
     budget: float | None = None,
+    include: Names = (),
     limit: float = MAX_FITS,
     rng: Seed = 0,
 ) -> SubsetSearch:
@@ -241,6 +243,8 @@ def search_subsets(
         The cost of each feature, by name or in order.
     budget : float, optional
         The most that one subset may cost.
+    include : str or list of str
+        Features that every subset must have. They count towards its size.
     limit : float
         The most fits allowed. A fit to more than 1,000 rows counts in proportion.
     rng : int or numpy.random.Generator
@@ -260,7 +264,7 @@ def search_subsets(
     """
     check_count("top", top)
     design = make_design(X, y, data, event)
-    space = make_search_space(design.encoder, size, costs, budget)
+    space = make_search_space(design.encoder, size, costs, budget, include)
     folds = design_folds(design, cv, repeats, rng)
     space.check_work(1 if folds is None else len(folds) * len(set(folds[0])), len(design.y), limit)
     ranking = search_panels(space, make_splits(design.X, design.y, folds), top)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from coursekit._shared import Array, as_list, check_count, check_positive, listed
+from coursekit._shared import Array, as_list, check_choice, check_count, check_positive, listed
 from coursekit.data.encoding import Encoder
 
 MAX_FITS = 10_000_000  # of up to 1,000 rows; a fit to more rows counts in proportion
@@ -28,11 +28,13 @@ class SearchSpace:
     sizes: tuple[int, ...]
     costs: Array | None = None
     budget: float | None = None
+    included: tuple[int, ...] = ()  # in every panel
 
     @property
     def count(self) -> int:
         """The number of panels, before the budget rules any out."""
-        return sum(comb(len(self.names), size) for size in self.sizes)
+        fixed = len(self.included)
+        return sum(comb(len(self.names) - fixed, size - fixed) for size in self.sizes)
 
     def cost(self, panels: Array) -> Array:
         """The cost of each of some panels (m, size)."""
@@ -41,7 +43,10 @@ class SearchSpace:
     def chunks(self, most: int) -> Iterator[Array]:
         """The affordable panels, a few at a time, as arrays of feature numbers."""
         for size in self.sizes:
-            panels = combinations(range(len(self.names)), size)
+            others = [j for j in range(len(self.names)) if j not in self.included]
+            panels: Iterator[tuple[int, ...]] = combinations(others, size - len(self.included))
+            if self.included:
+                panels = (tuple(sorted(self.included + panel)) for panel in panels)
             while len(chunk := np.fromiter(islice(panels, most), (np.intp, (size,)))):
                 if self.budget is not None:
                     chunk = chunk[affordable(self.cost(chunk), self.budget)]
@@ -71,19 +76,25 @@ class SearchSpace:
 
 
 def make_search_space(
-    encoder: Encoder, size: Any, costs: Any = None, budget: float | None = None
+    encoder: Encoder, size: Any, costs: Any = None, budget: float | None = None, include: Any = ()
 ) -> SearchSpace:
-    """Check the options of a search against the features. With no size, it is 1 to 3."""
+    """Check the options of a search against the features. With no size, it adds up to 3."""
     names, k = tuple(encoder.terms), len(encoder.terms)
     if not encoder.intercept or not k:
         raise ValueError("A search needs at least one feature, and a formula with its intercept.")
-    size = range(1, min(k, 3) + 1) if size is None else size
+    for name in as_list(include):
+        check_choice("Each feature to include", name, names)
+    included = tuple(sorted({names.index(name) for name in as_list(include)}))
+    least = max(len(included), 1)
+    size = range(least, min(k, len(included) + 3) + 1) if size is None else size
     sizes = as_list(size)
     for each in sizes or [0]:
-        check_count("size", each)
+        check_count("size", each, least)
         if each > k:
             raise ValueError(f"size={each} is more than the {k} features: {listed(names)}.")
-    space = SearchSpace(names, tuple(encoder.terms.values()), tuple(sorted(set(map(int, sizes)))))
+    space = SearchSpace(
+        names, tuple(encoder.terms.values()), tuple(sorted(set(map(int, sizes)))), included=included
+    )
     if costs is None:
         if budget is not None:
             raise ValueError("A budget needs costs=, with the cost of each feature.")
@@ -95,7 +106,8 @@ def make_search_space(
     prices = np.array(costs, dtype=float)
     if prices.shape != (k,) or not (np.isfinite(prices) & (prices >= 0)).all():
         raise ValueError(f"costs needs a number, zero or more, for each of the {k} features.")
-    cheapest = np.sort(prices)[: space.sizes[0]].sum()
+    others = np.sort(np.delete(prices, included))
+    cheapest = prices[list(included)].sum() + others[: space.sizes[0] - len(included)].sum()
     if budget is not None and not affordable(cheapest, budget):
         raise ValueError(f"No subset fits a budget of {budget:g}: the cheapest costs {cheapest:g}.")
     return replace(space, costs=prices, budget=budget)
