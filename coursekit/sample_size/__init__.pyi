@@ -9,8 +9,8 @@ from .formulas import hsieh_binary as hsieh_binary
 from .formulas import hsieh_continuous as hsieh_continuous
 from .formulas import mean_confidence_interval as mean_confidence_interval
 from .formulas import one_proportion_score_test as one_proportion_score_test
-from .pilot import fit_groups as fit_groups
 from .pilot import fit_population as fit_population
+from .pilot_groups import fit_groups as fit_groups
 from .posterior import laplace_posterior as laplace_posterior
 from .power import added_feature as added_feature
 from .power import likelihood_ratio as likelihood_ratio

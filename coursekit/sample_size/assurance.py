@@ -14,7 +14,8 @@ from coursekit.populations.groups import GroupPopulation
 from coursekit.populations.two_classes import Population
 from coursekit.sample_size.answer import Answer, percent, round_up
 from coursekit.sample_size.formulas import quantiles
-from coursekit.sample_size.pilot import PilotGroups, PilotPopulation
+from coursekit.sample_size.pilot import PilotPopulation
+from coursekit.sample_size.pilot_groups import PilotGroups
 from coursekit.sample_size.power import tested_columns
 from coursekit.sample_size.studies import MAX_ROWS, SearchAndVote, Simulator
 
@@ -221,6 +222,8 @@ def smallest_n(
         chunks = [(targets, population, max(studies // 4, 10), n, seed) for seed in others]
         sizes = list(run_chunks(_replicated, chunks, replicates, "Other pilots"))
         ends = np.quantile(sizes, [0.1, 0.9], method="inverted_cdf")
+        # A weakened population, or few replicates, can put both points on one side of n.
+        ends = np.array([min(ends[0], n or np.inf), max(ends[1], n or np.inf)])
         interval = tuple(None if np.isinf(end) else round_up(end) for end in ends)
         details["pilot_interval"] = interval
         low, high = (f"over {targets.largest:,}" if end is None else f"{end:,}" for end in interval)

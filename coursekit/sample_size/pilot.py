@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,21 +9,14 @@ from scipy.optimize import brentq
 from scipy.special import entr, expit
 
 from coursekit._shared import Array, Features, Label, Result, Rows, Seed, Table
-from coursekit.data.design import Design, make_design, read_sample
+from coursekit.data.design import Design, make_design
 from coursekit.data.encoding import Encoder
-from coursekit.data.outcome import find_labels
-from coursekit.evaluation.splits import check_class_sizes
-from coursekit.models.collinearity import (
-    check_deviations,
-    check_enough_rows,
-)
 from coursekit.models.estimate import estimate
 from coursekit.models.logistic import LogisticFit
 from coursekit.models.solver.links import LOGIT
 from coursekit.models.solver.newton import solve
 from coursekit.models.solver.objective import Objective
 from coursekit.models.standardisation import standardise
-from coursekit.populations.groups import GroupPopulation
 from coursekit.populations.quadric import Quadric
 from coursekit.populations.two_classes import Population
 from coursekit.sample_size.studies import PairEvaluator
@@ -201,73 +193,3 @@ def _shrunken(design: Design, tested: Array | None) -> PilotPopulation:
     else:
         shrinkage = 1.0 if surplus(1) <= 0 else brentq(surplus, 0, 1, xtol=1e-6)
     return PilotPopulation(design, coefficients(shrinkage), shrinkage, tested)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PilotGroups(GroupPopulation):
-    """Normal groups fitted to a pilot of `rows` rows."""
-
-    rows: int
-    shrinkage: float
-
-    def replicate(self, rng: Seed) -> "PilotGroups":
-        """The population that another pilot of the same size might have suggested."""
-        generator, classes = np.random.default_rng(rng), len(self.labels)
-        sizes = 2 + generator.multinomial(self.rows - 2 * classes, self.priors)
-        return _groups(*self.draw(sizes=sizes.tolist(), rng=generator), self.labels, self.columns)
-
-
-def fit_groups(X: Features, y: Rows | None = None, *, data: Table | None = None) -> PilotGroups:
-    """Fit normal groups with one covariance to a pilot, for auditing a search.
-
-    The means are moved together until the mean squared Mahalanobis distance between them is an
-    unbiased estimate of the true one. The columns of a factor are treated as normal too. All
-    features are shrunk alike, so useless ones keep some effect and large panels look too good.
-
-    Parameters
-    ----------
-    X : str, DataFrame or array of shape (n, k)
-        A formula such as "y ~ x1 + x2", or the features.
-    y : array of shape (n,), or DataFrame
-        The class labels; after a formula, the table.
-    data : DataFrame, optional
-        The table for a formula, if it is not given as `y`.
-
-    Returns
-    -------
-    PilotGroups
-        A `GroupPopulation`, with the `.shrinkage` of its means.
-
-    Examples
-    --------
-    >>> import coursekit as ck
-    >>> ck.sample_size.fit_groups("species ~ .", ck.load("iris")).labels
-    ('setosa', 'versicolor', 'virginica')
-    """
-    sample = read_sample(X, y, data)
-    labels = find_labels(sample.labels, sample.name)
-    check_class_sizes(sample.labels, 2, "A fitted population")
-    codes, (n, k) = pd.Index(labels).get_indexer(sample.labels), sample.X.shape
-    check_enough_rows(n, k + len(labels) + 2, k)
-    means = np.array([sample.X[codes == c].mean(axis=0) for c in range(len(labels))])
-    check_deviations(sample.X - means[codes], means, sample.encoder.columns, " within the classes")
-    return _groups(sample.X, codes, tuple(labels), sample.encoder.columns)
-
-
-def _groups(X: Array, codes: Array, labels: Any, columns: Any) -> PilotGroups:
-    (n, k), g, sizes = X.shape, len(labels), np.bincount(codes)
-    means, centre = np.array([X[codes == c].mean(axis=0) for c in range(g)]), X.mean(axis=0)
-    cov = (X - means[codes]).T @ (X - means[codes]) / (n - g)
-    spread = np.sqrt(np.diag(cov))
-
-    def between(covariance: Array) -> float:
-        gaps = (means - centre) / spread
-        inverse = np.linalg.inv(covariance / np.outer(spread, spread))
-        return float(sizes @ np.vecdot(gaps @ inverse, gaps))
-
-    # Hotelling's trace has mean (signal + k(g − 1)) (n − g) / (n − g − k − 1).
-    signal = max(between(cov) * (n - g - k - 1) / (n - g) - k * (g - 1), 0)
-    shrinkage = float(np.sqrt(signal / max(between(cov), 1e-300)))
-    return PilotGroups(
-        labels, columns, centre + shrinkage * (means - centre), cov, sizes / n, n, shrinkage
-    )
