@@ -26,7 +26,8 @@ from coursekit.data.design import Design, make_design
 from coursekit.evaluation.roc import mann_whitney
 from coursekit.evaluation.splits import check_class_sizes, content_order
 from coursekit.models.fit_counts import FitCounts
-from coursekit.selection.panels import PanelModel, fit_panel, make_splits
+from coursekit.selection.panels import PanelModel, fit_panel
+from coursekit.selection.scoring import make_splits
 from coursekit.selection.search import (
     Ranking,
     ScoredPanel,

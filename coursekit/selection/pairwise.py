@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from coursekit._shared import Array, run_chunks, seeds
 from coursekit.models.fit_counts import FitCounts
-from coursekit.selection.panels import PanelModel, fit_panel, make_splits
+from coursekit.selection.panels import PanelModel, fit_panel
+from coursekit.selection.scoring import make_splits
 from coursekit.selection.search import repeated_folds, search_panels
 from coursekit.selection.search_space import SearchSpace
 

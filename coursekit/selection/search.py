@@ -28,7 +28,7 @@ from coursekit._shared import (
 from coursekit.data.design import Design, make_design
 from coursekit.evaluation.splits import assign_folds, check_class_sizes, content_order
 from coursekit.models.fit_counts import FitCounts
-from coursekit.selection.panels import Split, make_splits, score_panels
+from coursekit.selection.scoring import Splits, make_splits, score_panels
 from coursekit.selection.search_space import MAX_FITS, SearchSpace, make_search_space
 
 OPTIMISTIC = (
@@ -68,8 +68,8 @@ def _keep_best(
     return leaders, frontier[::-1]
 
 
-def _search_chunk(space: SearchSpace, panels: Array, splits: list[Split], top: int) -> Ranking:
-    aucs, counts = score_panels(space, panels, splits)
+def _search_chunk(space: SearchSpace, panels: Array, splits: Splits, top: int) -> Ranking:
+    aucs, counts = score_panels(space, panels, splits, top)
     costs = space.cost(panels)
     order = np.lexsort([costs, -aucs])
     keep = np.arange(len(order)) < top
@@ -81,9 +81,9 @@ def _search_chunk(space: SearchSpace, panels: Array, splits: list[Split], top: i
     return Ranking(entries, [], len(panels), counts)
 
 
-def search_panels(space: SearchSpace, splits: list[Split], top: int) -> Ranking:
+def search_panels(space: SearchSpace, splits: Splits, top: int) -> Ranking:
     """Score every panel, a chunk at a time, keeping only the best."""
-    most = max(2**20 // (len(splits[0].training.y) * (space.sizes[-1] + 1)), 1)
+    most = int(np.clip(2**23 // splits.y.size, 128, 2**13))  # about a quarter of a second
     count = sum(ceil(comb(len(space.names), size) / most) for size in space.sizes)
     chunks = ((space, panels, splits, top) for panels in space.chunks(most))
     kept, subsets, counts = list[ScoredPanel](), 0, FitCounts()
