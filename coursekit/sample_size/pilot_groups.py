@@ -18,7 +18,7 @@ from coursekit.models.collinearity import (
 )
 from coursekit.populations.groups import GroupPopulation
 
-USELESS_SHARE = 0.2  # the prior counts this many more features without an effect
+USELESS_SHARE = 0.1  # the prior counts this many more features without an effect
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,10 +109,11 @@ def _groups(X: Array, codes: Array, labels: Any, columns: Any) -> PilotGroups:
     root, total_root = (np.linalg.cholesky(S[np.ix_(order, order)]) for S in (within, total))
     # Column j holds the differences in the j-th feature of the order, given those before it.
     gaps = solve_triangular(root, (means - centre)[:, order].T, lower=True).T
-    observed = np.maximum((n - g) * sizes @ gaps**2, 1e-300)
     # Partial F statistics, scaled so that their mean is g − 1 for a useless feature.
-    statistics = ((total_root.diagonal() / root.diagonal()) ** 2 - 1) * (n - g - np.arange(k) - 2)
-    signals = np.minimum(_expected_signals(statistics, g - 1), observed)
-    means[:, order] = centre[order] + gaps * np.sqrt(signals / observed) @ root.T
-    shrinkage = float(np.sqrt(signals.sum() / observed.sum()))
+    df = n - g - np.arange(k) - 2
+    statistics = np.maximum(((total_root.diagonal() / root.diagonal()) ** 2 - 1) * df, 1e-300)
+    # The share of each squared difference that is signal. Estimated variances inflate it too.
+    shares = np.minimum(_expected_signals(statistics, g - 1) / statistics, 1) * df / (n - g)
+    means[:, order] = centre[order] + gaps * np.sqrt(shares) @ root.T
+    shrinkage = float(np.sqrt(np.average(shares, weights=sizes @ gaps**2 + 1e-300)))
     return PilotGroups(labels, columns, means, within / (n - g), sizes / n, n, shrinkage)
