@@ -143,6 +143,27 @@ def exam(
             typer.echo(f"Wrote {path}")
 
 
+@app.command()
+def slides(
+    source: Annotated[
+        Path, typer.Argument(exists=True, help="A copy of the course, or one lecture.")
+    ] = Path("my-course"),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Unless given, slides/ in that copy.")
+    ] = None,
+    pdf: Annotated[bool, typer.Option(help="Print each handout with Chrome or Edge.")] = True,
+) -> None:
+    """Make each lecture's deck for JupyterLab, with speaker's notes and a PDF handout."""
+    from coursekit.course.slides.deck import default_folder, lectures_in, write_deck
+
+    with errors_as_messages():
+        for lecture in lectures_in(source):
+            written = write_deck(lecture, output or default_folder(lecture), pdf)
+            typer.echo("\n".join(f"Wrote {path}" for path in written))
+            if pdf and written[-1].suffix != ".pdf":
+                typer.echo("Chrome or Edge could not print it. Open it in a browser, and print.")
+
+
 def _option(help: str, **options: Any) -> Any:
     return typer.Option(help=help, show_default=False, **options)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from datetime import date
@@ -16,6 +17,7 @@ from coursekit.grading.masters.master import fingerprint, text_of
 SETTINGS = Path(__file__).with_name("jupyter")
 RECORD = ".course-files.json"  # which version of each file the student was given
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+DECK_SETTINGS = "@deathbeds/jupyterlab-deck/plugin.jupyterlab-settings"
 FOLDERS = ("notebooks", "exercises")
 
 
@@ -125,11 +127,23 @@ def lab_command(folder: Path, options: list[str]) -> list[str]:
     return command + options
 
 
+def leave_deck_mode() -> None:
+    """jupyterlab-deck saves that it is presenting, and would present the welcome page next."""
+    from jupyterlab.commands import get_user_settings_dir
+
+    file = Path(get_user_settings_dir(), DECK_SETTINGS)
+    if file.exists():
+        saved = file.read_text(encoding="utf-8")
+        if (left := re.sub(r'("active"\s*:\s*)true', r"\1false", saved)) != saved:
+            write_atomically(file, left)
+
+
 def open_lab(folder: Path, options: list[str]) -> int:
     """Run JupyterLab until it is shut down; return its exit code."""
     # On its first use matplotlib lists the fonts, and in a notebook it would say so in red.
     import matplotlib.font_manager  # noqa: F401
 
+    leave_deck_mode()
     # A 'python3' kernel from another installation would not have coursekit.
     environment = {**os.environ, "JUPYTER_PREFER_ENV_PATH": "1"}
     settings = [os.environ.get("JUPYTER_CONFIG_PATH"), str(SETTINGS)]
