@@ -54,7 +54,7 @@ dependencies:
   - pip:
       - axe-playwright-python>=0.1.5
       - chardet>=7.4
-      - jupyterlab-deck>=0.2
+      - jupyterlab-slideshow>=0.3.4
       - latex2mathml>=3.77
       - playwright>=1.48
       - py-landlock>=0.1.1; sys_platform == 'linux'

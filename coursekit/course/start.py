@@ -17,7 +17,7 @@ from coursekit.grading.masters.master import fingerprint, text_of
 SETTINGS = Path(__file__).with_name("jupyter")
 RECORD = ".course-files.json"  # which version of each file the student was given
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-DECK_SETTINGS = "@deathbeds/jupyterlab-deck/plugin.jupyterlab-settings"
+DECK_SETTINGS = "jupyterlab-slideshow/plugin.jupyterlab-settings"
 FOLDERS = ("notebooks", "exercises")
 
 
@@ -128,7 +128,7 @@ def lab_command(folder: Path, options: list[str]) -> list[str]:
 
 
 def leave_deck_mode() -> None:
-    """jupyterlab-deck saves that it is presenting, and would present the welcome page next."""
+    """jupyterlab-slideshow saves that it is presenting, and would present the welcome page."""
     from jupyterlab.commands import get_user_settings_dir
 
     file = Path(get_user_settings_dir(), DECK_SETTINGS)

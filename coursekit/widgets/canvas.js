@@ -94,7 +94,8 @@ function keepKeys(el) {
     event.stopPropagation();
     const isPageKey = ["PageUp", "PageDown", "Escape"].includes(event.key);
     const cell = el.closest(".jp-Cell");
-    if (!cell || !(isPageKey || (event.key === " " && event.target.tagName !== "SELECT"))) return;
+    const opensMenu = event.target.tagName === "SELECT" && !el.closest(".jp-Deck");
+    if (!cell || !(isPageKey || (event.key === " " && !opensMenu))) return;
     event.preventDefault();
     cell.focus({ preventScroll: true });
     cell.dispatchEvent(new KeyboardEvent("keydown", event));

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from coursekit.course import notebooks
 
 ON_SCREEN = ".jp-Deck .jp-deck-mod-onscreen"
+# A key, the step that it makes, and a key that goes back.
+KEYS = [("PageDown", 1, "PageUp"), ("PageUp", -1, "Space"), ("Space", 1, "Shift+Space")]
 FAULTS = """async cell => {
     await document.fonts.ready;
     await Promise.all([...cell.querySelectorAll("img")].map(image => image.decode().catch(() => {})));
@@ -20,7 +22,8 @@ FAULTS = """async cell => {
     const stage = cell.querySelector(".coursekit-stage");
     const scale = picture && Math.min(box(picture).width / picture.naturalWidth, box(picture).height / picture.naturalHeight);
     const below = Math.max(...parts.map(part => box(part).bottom)) - 700;
-    const beside = Math.max(...[...parts, ...all("pre code")].map(part => box(part).right)) - 1250;
+    const beside = Math.max(...[...parts, ...all("pre code")].map(part => box(part).right)) - 1245;
+    const cut = all("mjx-container").some(part => part.scrollWidth > part.clientWidth + 4 && part.clientWidth);
     const onTop = document.elementFromPoint(640, 360);
     return Object.entries({
         "does not fill the window": box(slide).top || box(slide).left || box(slide).bottom !== 720 || !cell.contains(onTop),
@@ -28,6 +31,7 @@ FAULTS = """async cell => {
         "has a title of two lines": title.tagName === "H2" && box(title).height > 70,
         [`is ${Math.round(below)} px too tall`]: below > 0,
         [`is ${Math.round(beside)} px too wide`]: beside > 0,
+        "has a formula that is too wide": cut,
         "has small text": texts.some(text => parseFloat(getComputedStyle(text).fontSize) < 20),
         [`shrinks its figure to ${scale?.toFixed(2)}`]: picture && !(scale >= 0.85),
         "has maths that is not set": all("mjx-merror").length || /\\$/.test(all(".slide > :not(pre)").map(p => p.innerText).join()),
@@ -92,11 +96,7 @@ def step_through(page, deck, pictures=None):
         for kind in kinds if cell.cell_type == "code" else ():
             if not (control := shown.locator(kind).first).count():
                 continue
-            for key, step, back in (
-                ("PageDown", 1, "PageUp"),
-                ("PageUp", -1, "Space"),
-                ("Space", 1, "Shift+Space"),
-            ):
+            for key, step, back in KEYS:
                 touch(page, control)
                 page.keyboard.press(key)
                 wait_for_slide(page, number + step)

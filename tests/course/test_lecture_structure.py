@@ -49,7 +49,6 @@ def test_the_core_fits_one_class_and_needs_nothing_optional(path):
         defined = names.bound | names.imported
         if optional:
             from_optional |= defined
-            assert cell.metadata["slideshow"]["slide_type"] in ("notes", "skip")
         else:
             from_optional -= defined
             assert not names.read & from_optional, cell.source

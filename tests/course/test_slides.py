@@ -1,36 +1,28 @@
-"""Each lecture as a presenter shows it: run in JupyterLab, then stepped through at 1280 × 720."""
+"""Each deck as a lecturer shows it: run in JupyterLab, then stepped through at 1280 × 720."""
 
-import os
-import re
 from pathlib import Path
 
 import pytest
-from browser import chromium_page, run_all, running_course
+from browser import chromium_page, running_course
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
+from presenting import ON_SCREEN, present, step_through, touch, wait_for_slide
 
 from coursekit.course import notebooks
+from coursekit.course.slides.deck import write_deck
 
 LECTURES = sorted(Path(__file__).parents[2].glob("notebooks/[0-9]*.ipynb"))
-MEASURE = """() => {
-    const cells = [...document.querySelectorAll(".jp-Cell.jp-deck-mod-onscreen")];
-    const within = selector => cells.flatMap(cell => [...cell.querySelectorAll(selector)]);
-    within("details").forEach(fold => (fold.open = true));
-    const boxes = within("mjx-math, table, img, .cm-line, pre").map(part => part.getBoundingClientRect());
-    const [first, last] = [cells[0], cells.at(-1)].map(cell => cell.getBoundingClientRect());
-    return {
-        text: cells[0].innerText.trim().slice(0, 60),
-        height: Math.round(last.bottom - first.top),
-        outside: first.top < -1 || last.bottom > 721,
-        spill: Math.round(Math.max(first.right, ...boxes.map(box => box.right)) - first.right),
-        live: within(".coursekit-stage").length,
-    };
-}"""
+WIDGET = """
+from coursekit.widgets.controls import Choice, Slider
 
-
-@pytest.fixture
-def lab(tmp_path):
-    with chromium_page(1280, 720) as page, running_course(tmp_path) as address:
-        yield page, address
+controls = {"height": Slider("Height", 0, 1, 0.01, 0.5), "colour": Choice("Colour", colours, "red")}
+ck.widgets.Explorer(
+    lambda figure: figure.subplots(),
+    lambda ax, height, colour: str(ax.axhline(height, color=colour).get_color()),
+    controls,
+    "A line",
+)
+"""
 
 
 @pytest.mark.parametrize(
@@ -38,37 +30,64 @@ def lab(tmp_path):
     [LECTURES[0], *(pytest.param(path, marks=pytest.mark.slow) for path in LECTURES[1:])],
     ids=lambda path: path.stem,
 )
-def test_no_slide_overflows_and_the_widgets_are_live(path, lab):
-    (page, address), cells = lab, notebooks.read(path).cells
-    page.goto(address.replace("welcome.ipynb?", f"notebooks/{path.name}?reset&"))
-    page.get_by_role("heading", name=re.compile(rf"^{int(path.name[:2])}\. ")).first.wait_for()
-    run_all(page)
-    page.get_by_text(re.compile(r"Python 3.*\| Busy")).wait_for()
-    expect(page.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0, timeout=300_000)
-    page.get_by_role("heading", name=re.compile(rf"^{int(path.name[:2])}\. ")).first.click()
-    page.get_by_title("Toggle Deck").first.click()
+def test_every_slide_fits_and_the_clicker_works_after_each_widget(path, tmp_path):
+    deck, *_ = write_deck(path, tmp_path / "course/slides", pdf=False)
+    with chromium_page(1280, 720) as page, running_course(tmp_path) as address:
+        present(page, address, deck)
+        assert step_through(page, deck) == []
+        assert page.outside == []
 
-    kinds = [cell.metadata.get("slideshow", {}).get("slide_type") for cell in cells]
-    assert "subslide" not in kinds  # jupyterlab-deck passes over one that has a single cell
-    slides = []
-    for number, kind in enumerate(kinds):
-        if kind in ("skip", "notes"):
-            continue
-        cell = page.locator(f'.jp-Cell[data-windowed-list-index="{number}"]')
-        page.locator(
-            f'.jp-mod-active.jp-deck-mod-onscreen[data-windowed-list-index="{number}"]'
-        ).wait_for(state="attached")
-        if cells[number].cell_type == "code" and "ck.widgets." in cells[number].source:
-            cell.locator(".coursekit-stage img").wait_for()
-        if next((k for k in kinds[number + 1 :] if k not in ("skip", "notes")), "end"):
-            page.evaluate("document.fonts.ready.then(() => new Promise(requestAnimationFrame))")
-            slides.append(page.evaluate(MEASURE))
-            if folder := os.environ.get("SLIDE_PICTURES"):
-                page.screenshot(path=Path(folder, path.stem, f"{len(slides):02}.png"))
-        page.keyboard.press("Space" if number == 0 else "PageDown")
-    overflowing = [
-        f"slide {i}: {s}" for i, s in enumerate(slides, start=1) if s["outside"] or s["spill"]
+
+def write_small_deck(folder):
+    """Its widget has a slider and a menu, and needs an earlier cell. Its last slide is too long."""
+    widget = new_code_cell(WIDGET, metadata={"slides": ["# Move it", "@output"]})
+    cells = [
+        new_markdown_cell("# A talk\n\nWelcome."),
+        new_code_cell("import coursekit as ck\ncolours = ['red', 'blue']"),
+        new_markdown_cell("Ask first.", metadata={"slides": ["# Predict", "Which?"]}),
+        widget,
+        new_markdown_cell("Say goodbye.", metadata={"slides": ["# The end", *["- More"] * 20]}),
     ]
-    assert not overflowing, "\n".join(overflowing)
-    assert sum(slide["live"] for slide in slides) >= 1
-    assert page.outside == []
+    notebooks.write(notebooks.execute(new_notebook(cells=cells)), folder / "talk.ipynb")
+    return write_deck(folder / "talk.ipynb", folder / "course/slides", pdf=False)[0]
+
+
+def test_menus_sliders_notes_leaving_and_stopping(tmp_path):
+    deck = write_small_deck(tmp_path)
+    with chromium_page(1280, 720) as page:
+        menus = page.get_by_role("menuitem", name="Run", exact=True)
+        with running_course(tmp_path) as address:
+            present(page, address, deck)
+            [fault] = step_through(page, deck)
+            assert fault.startswith("slide 4 is") and fault.endswith("too tall")
+
+            with page.expect_popup() as opened:
+                page.keyboard.press("n")
+            notes = opened.value
+            expect(notes.get_by_text("Say goodbye.")).to_be_visible()
+            expect(notes.get_by_text("Welcome.")).to_be_hidden()
+            for number in 3, 2:
+                notes.keyboard.press("PageUp")
+                wait_for_slide(page, number)
+            expect(notes.locator(".current .notes")).to_have_text("Ask first.")
+            notes.close()
+
+            page.mouse.dblclick(640, 360)  # neither this nor a clicker's B may start an edit
+            page.keyboard.press("b")
+            page.keyboard.press("Space")
+            wait_for_slide(page, 3)
+            touch(page, page.locator(f"{ON_SCREEN} input[type=range]"))
+            page.keyboard.press("Escape")
+            expect(menus).to_be_visible()
+
+            with page.expect_response(
+                lambda r: "api/settings" in r.url and "true" in (r.request.post_data or "")
+            ):
+                page.get_by_title("Toggle Deck").first.click()
+            expect(menus).to_be_hidden()
+        with running_course(tmp_path) as address:
+            page.goto(address)
+            page.locator(".jp-Notebook:visible h1").first.wait_for()
+            page.get_by_text("| Idle").wait_for()
+            expect(menus).to_be_visible()
+            expect(page.locator(".jp-Deck")).to_have_count(0)

@@ -102,7 +102,9 @@ def _notebook(slides: list[Slide], lecture: NotebookNode, notes: str) -> Noteboo
             outputs = [new_output("display_data", {"text/markdown": text}), *widget.outputs]
             source = f"display(Markdown({text!r}))\n{widget.source}"
             cells.append(_marked(new_code_cell(source, outputs=outputs), "slide"))
-    cells.insert(1, _marked(new_code_cell(SETUP.format(notes=notes, title=slides[0].title)), "skip"))
+    cells.insert(
+        1, _marked(new_code_cell(SETUP.format(notes=notes, title=slides[0].title)), "skip")
+    )
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     deck = notebooks.normalised(new_notebook(cells=cells))

@@ -80,5 +80,7 @@ def _notes(cells: list[NotebookNode], at: int) -> str:
             break
         if is_prose:
             prose.append(cell.source)
+    if not prose:  # a slide of code alone keeps the text that introduced it
+        prose = [cell.source for cell in cells[:at] if cell.cell_type == "markdown"][-1:]
     text = re.sub(r"<summary>(.*?)</summary>", r"**\1**", "\n\n".join(prose))
     return without_tags(re.sub(r"</?details>", "", text))

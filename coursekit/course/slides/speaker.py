@@ -1,4 +1,4 @@
-"""The speaker's notes, in a second window. A deck runs this; jupyterlab-deck has no such view."""
+"""The speaker's notes, in a second window. jupyterlab-slideshow has no such view."""
 
 from pathlib import Path
 
