@@ -38,6 +38,19 @@ FAULTS = """async cell => {
         "has handles beside their points": stage && Math.abs(box(stage).width - box(picture).width) > 1,
     }).filter(([, broken]) => broken).map(([fault]) => fault);
 }"""
+HANDOUT_FAULTS = """slides => slides.flatMap((slide, i) => {
+    const edge = slide.getBoundingClientRect();
+    const boxes = [...slide.querySelectorAll("*")].map(part => part.getBoundingClientRect());
+    const spills = boxes.some(box => box.right > edge.right || box.bottom > edge.bottom);
+    const isRaw = [...slide.querySelectorAll("math, :not(pre) > code")].some(part => /\\\\[a-z]/i.test(part.textContent));
+    return [spills && "does not fit", isRaw && "shows LaTeX"].filter(Boolean).map(f => `slide ${i + 1} ${f} in the handout`);
+})"""
+
+
+def handout_faults(page, handout):
+    """The handout sets its maths in another way than JupyterLab does."""
+    page.goto(handout.as_uri())
+    return page.locator(".slide").evaluate_all(HANDOUT_FAULTS)
 
 
 def present(page, address, deck):

@@ -6,7 +6,7 @@ import pytest
 from browser import chromium_page, running_course
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
-from presenting import ON_SCREEN, present, step_through, touch, wait_for_slide
+from presenting import ON_SCREEN, handout_faults, present, step_through, touch, wait_for_slide
 
 from coursekit.course import notebooks
 from coursekit.course.slides.deck import write_deck
@@ -31,10 +31,11 @@ ck.widgets.Explorer(
     ids=lambda path: path.stem,
 )
 def test_every_slide_fits_and_the_clicker_works_after_each_widget(path, tmp_path):
-    deck, *_ = write_deck(path, tmp_path / "course/slides", pdf=False)
+    deck, _, handout = write_deck(path, tmp_path / "course/slides", pdf=False)
     with chromium_page(1280, 720) as page, running_course(tmp_path) as address:
         present(page, address, deck)
         assert step_through(page, deck) == []
+        assert handout_faults(page, handout) == []
         assert page.outside == []
 
 
@@ -55,6 +56,8 @@ def write_small_deck(folder):
 def test_menus_sliders_notes_leaving_and_stopping(tmp_path):
     deck = write_small_deck(tmp_path)
     with chromium_page(1280, 720) as page:
+        handout = deck.with_name("talk-handout.html")
+        assert handout_faults(page, handout) == ["slide 4 does not fit in the handout"]
         menus = page.get_by_role("menuitem", name="Run", exact=True)
         with running_course(tmp_path) as address:
             present(page, address, deck)
