@@ -53,6 +53,7 @@ def write_small_deck(folder):
     return write_deck(folder / "talk.ipynb", folder / "course/slides", pdf=False)[0]
 
 
+@pytest.mark.slow
 def test_menus_sliders_notes_leaving_and_stopping(tmp_path):
     deck = write_small_deck(tmp_path)
     with chromium_page(1280, 720) as page:
