@@ -19,7 +19,8 @@ from coursekit.models.solver.objective import Objective
 from coursekit.models.solver.starting import discriminant_start
 from coursekit.models.standardisation import standardise
 
-LEVEL = 0.01  # for all the terms that one check tries, together
+LEVEL = 0.05  # for all the terms that one check tries, together
+SEARCH_LEVEL = 0.01  # stricter, since nested validation does not repeat this choice
 MAX_CHECKED = 12  # features whose products are tried
 MIN_AUC_GAIN = 0.02  # that a curve must bring to matter in the search
 
@@ -139,7 +140,7 @@ def turning_curves(
             straight_auc = 0.5 + abs(mann_whitney(y, spline[rows, 0]) - 0.5)
             if mann_whitney(y, curved[2]) > straight_auc + MIN_AUC_GAIN:
                 p_value = _p_value(_fit(spline[rows, :1], y), curved) * len(tried) * len(pairs)
-                if p_value < LEVEL:
+                if p_value < SEARCH_LEVEL:
                     found.append(replace(term, p_value=p_value))
                     break
     return found
