@@ -9,6 +9,7 @@ os.environ |= dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM
 os.environ["TQDM_DISABLE"] = "1"
 
 PARTS = ["fits", "search", "resampling", "tables", "scaling", "course", "widgets", "grading"]
+PARTS += ["promise"]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

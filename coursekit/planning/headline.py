@@ -52,7 +52,7 @@ def _with_size(plan: Analysis, study: Study) -> str:
         model, auc = "the model for each pair of classes", ""
     else:
         size += f" (about {counted(plan.events or 0, 'event')})"
-        auc = f" Expect an AUC of about {study.need.auc:.2f}."
+        auc = f" Expect an AUC of about {study.auc_text}."
     if plan.pilot:
         size += f", and measure {joined(plan.features)}"
     share = ("at least " if plan.pilot or study.at_floor else "") + percent(study.targets.assurance)

@@ -57,7 +57,8 @@ def _contrasts(
     small = 1e-9 * np.abs(model.fit.design.X).max(axis=0)
     moved = [(np.abs(each - first) > small).any() for each in changed]
     partners = list(dict.fromkeys(o for (o, _), move in zip(changes, moved, strict=True) if move))
-    settings = islice(product(*(values[other] for other in partners)), MAX_CONDITIONS)
+    levels = [values[o] if _is_category(table[o]) else sorted(values[o]) for o in partners]
+    settings = islice(product(*levels), MAX_CONDITIONS)
     conditions = [dict(zip(partners, setting, strict=True)) for setting in settings]
 
     def occurs(patient: dict[str, Any]) -> bool:

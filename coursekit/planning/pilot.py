@@ -23,7 +23,7 @@ from coursekit.selection.search_space import MAX_FITS, make_search_space
 
 USUAL_SIZE = 3
 USUAL_FITS = 1_000_000  # to 1,000 rows: the work under which panels of the next size are searched
-REPEATED_WORK = 600_000  # up to this, nested validation is repeated
+REPEATS, REPEATED_WORK = 3, 600_000  # nested validation is repeated, up to this much work
 FITS_PER_PANEL = 30  # five folds, in the search and in each of its five repetitions
 
 
@@ -69,7 +69,7 @@ def _search_options(
             f"There are {panels(size):,} panels of up to {size} features, which is too many to "
             "search in these rows. Pass a smaller size=, or leave some columns out."
         )
-    repeats = int(np.clip(REPEATED_WORK // (panels(size) * max(rows // 2, 100)), 1, 5))
+    repeats = int(np.clip(REPEATED_WORK // (panels(size) * max(rows // 2, 100)), 1, REPEATS))
     return {"size": range(least, min(size, k) + 1), "include": include}, repeats
 
 
@@ -90,7 +90,7 @@ def analyse_pilot(
             f"A prevalence needs one event: pass event= as one of {listed(screened.classes)}."
         )
     every_pair = list(combinations(range(classes), 2))
-    folds = np.array([assign_folds(codes, 5, rng) for _ in range(5)])
+    folds = np.array([assign_folds(codes, 5, rng) for _ in range(REPEATS)])
 
     straight, turning, splines = sample, [], []
     if not screened.typed:

@@ -141,8 +141,14 @@ class Study:
         return None
 
     @property
+    def auc_text(self) -> str:
+        """The AUC as it is quoted: to two decimals from a pilot, or as it was stated."""
+        return f"{self.need.auc:.2f}" if self.need.pair else f"{self.need.auc:g}"
+
+    @property
     def _auc(self) -> float:
-        return min(round(self.need.auc, 3), 0.999)
+        """The formulas take the quoted AUC, so that a reader can check them."""
+        return float(np.clip(float(self.auc_text), 0.51, 0.999))
 
     @cached_property
     def validation(self) -> dict[str, Answer]:
