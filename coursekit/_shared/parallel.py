@@ -27,16 +27,25 @@ def run_chunks(
         yield from (work(*chunk) for chunk in chunks)
         return
     from joblib import Parallel, delayed
+
+    jobs = (delayed(_run)(work, chunk) for chunk in chunks)
+    yield from progress(Parallel(return_as="generator")(jobs), count, label)
+
+
+def progress(items: Iterable[Result], count: int, label: str) -> Iterator[Result]:
+    """Yield the items, with a bar after two seconds. Within a chunk there is no bar."""
+    if count <= 1 or _inside_chunk.get():
+        yield from items
+        return
     from tqdm import tqdm
 
     class Bar(tqdm):
         _lock = threading.RLock()  # tqdm's own is a semaphore, which a forked process would leak
 
-    jobs = (delayed(_run)(work, chunk) for chunk in chunks)
-    results, output = Parallel(return_as="generator")(jobs), _CellOutput.here()
+    output = _CellOutput.here()
     try:
         yield from Bar(
-            results,
+            items,
             label,
             count,
             leave=False,

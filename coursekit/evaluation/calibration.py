@@ -28,7 +28,8 @@ def _natural_spline(t: Array, knots: Array) -> Array:
     return np.column_stack([t, differences[:, :-1] - differences[:, -1:]])
 
 
-def _check_probabilities(p: Array) -> None:
+def check_probabilities(p: Array) -> None:
+    """Refuse numbers outside [0, 1]."""
     if p.min() < 0 or p.max() > 1:
         raise ValueError(
             f"Probabilities lie between 0 and 1, but these run from {p.min():g} to {p.max():g}. "
@@ -60,7 +61,7 @@ def brier_score(y: ArrayLike, probability: ArrayLike, *, event: Label = None) ->
     0.125
     """
     y, p, _ = read_scores(y, probability, event)
-    _check_probabilities(p)
+    check_probabilities(p)
     return float(np.mean((y - p) ** 2))
 
 
@@ -225,6 +226,6 @@ def calibration(
         raise ValueError("Give either the probabilities or log_odds=.")
     y, score, outcome = read_scores(y, probability if log_odds is None else log_odds, event)
     if log_odds is None:
-        _check_probabilities(score)
+        check_probabilities(score)
     score = logit(score.astype(float)) if log_odds is None else score.astype(float)
     return Calibration(read_only(y), read_only(score), groups, describe_event(y, outcome))

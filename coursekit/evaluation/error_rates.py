@@ -1,6 +1,7 @@
 """Estimates of a fitted rule's error probability from the data at hand."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -75,12 +76,17 @@ class ErrorEstimate(RefitResult):
     """A count of wrong predictions, one prediction for each row tested."""
 
     method: str
-    scores: Array  # (n,): each row's score, NaN where the row was not tested
+    deciding: Array  # (n,): scores that classify as `scores` do, and may be those
+
+    @property
+    def scores(self) -> Array:
+        """Each row's score, NaN where the row was not tested."""
+        return self.deciding
 
     @property
     def wrong(self) -> Array:
         """For each row used in fitting, whether it was tested and misclassified."""
-        return ~np.isnan(self.scores) & (self.rule.decide(self.scores) != self.rule.codes)
+        return ~np.isnan(self.deciding) & (self.rule.decide(self.deciding) != self.rule.codes)
 
     @property
     def errors(self) -> int:
@@ -90,7 +96,7 @@ class ErrorEstimate(RefitResult):
     @property
     def n(self) -> int:
         """The number of rows tested."""
-        return int((~np.isnan(self.scores)).sum())
+        return int((~np.isnan(self.deciding)).sum())
 
     @property
     def rate(self) -> float:
@@ -100,8 +106,8 @@ class ErrorEstimate(RefitResult):
     @property
     def confusion(self) -> pd.DataFrame:
         """The confusion table of the rows tested, class 0 first."""
-        rule, tested = self.rule, ~np.isnan(self.scores)
-        table = confusion_table(rule.codes[tested], rule.decide(self.scores[tested]))
+        rule, tested = self.rule, ~np.isnan(self.deciding)
+        table = confusion_table(rule.codes[tested], rule.decide(self.deciding[tested]))
         names = dict(enumerate(rule.labels))
         return table.rename(index=names, columns=names)
 
@@ -110,6 +116,16 @@ class ErrorEstimate(RefitResult):
             f"{self.method}: {counted(self.errors, 'error')} in {counted(self.n, 'observation')}"
         )
         return f"{title}, rate {self.rate:.4g}", self.confusion, self.rule.notes(self.counts)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScreenedLeaveOneOut(ErrorEstimate):
+    """A leave-one-out count that was found without making most of the refits."""
+
+    @cached_property
+    def scores(self) -> Array:
+        """Each row's score under the refit without it. These n refits are made on first use."""
+        return read_only(self.rule.leave_one_out().scores)
 
 
 def apparent_error(rule: Classifier) -> ErrorEstimate:
@@ -140,7 +156,8 @@ def apparent_error(rule: Classifier) -> ErrorEstimate:
 def loo_error(rule: Classifier) -> ErrorEstimate:
     """Classify each row by the rule refitted without it (leave-one-out).
 
-    Gaussian rules have a closed form, and need no refit.
+    Gaussian rules have a closed form, and need no refit. A logistic model is refitted only for
+    the rows that one Newton step leaves in doubt; its `.scores` take all n refits when asked for.
 
     Parameters
     ----------
@@ -161,7 +178,10 @@ def loo_error(rule: Classifier) -> ErrorEstimate:
     3
     """
     rule = _checked(rule)
-    return _estimate("Leave-one-out error", rule, rule.leave_one_out())
+    method, screened = "Leave-one-out error", rule.classify_left_out()
+    if screened is None:
+        return _estimate(method, rule, rule.leave_one_out())
+    return ScreenedLeaveOneOut(rule, screened.counts, method, read_only(screened.scores))
 
 
 def holdout_error(rule: Classifier, test_share: float = 0.3, *, rng: Seed = 0) -> ErrorEstimate:
@@ -287,9 +307,9 @@ def bootstrap_error(rule: Classifier, resamples: int = 200, *, rng: Seed = 0) ->
     wrong, omitted, counts = np.zeros(len(y)), np.zeros(len(y)), FitCounts()
     for batch in batches(resamples, len(y)):
         drawn = stratified_bootstrap(y, batch.stop - batch.start, generator)
-        refits = rule.refit(drawn.astype(float))
-        wrong += ((drawn == 0) & (rule.decide(refits.scores) != y)).sum(axis=0)
-        omitted += (drawn == 0).sum(axis=0)
+        refits, left_out = rule.refit_to_classify(drawn.astype(float)), drawn == 0
+        wrong += (left_out & (rule.decide(refits.scores) != y)).sum(axis=0, dtype=np.int32)
+        omitted += left_out.sum(axis=0, dtype=np.int32)
         counts += refits.counts
     if not omitted.any():
         raise ValueError("No resample left an observation out. Ask for more resamples.")

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from coursekit._shared.types import Label
-from coursekit.evaluation.calibration import _check_probabilities
+from coursekit.evaluation.calibration import check_probabilities
 from coursekit.evaluation.roc import read_scores
 
 
@@ -40,7 +40,7 @@ def net_benefit(
     [0.4375, 0.25]
     """
     y, p, _ = read_scores(y, probability, event)
-    _check_probabilities(p)
+    check_probabilities(p)
     c = np.array(thresholds, ndmin=1)
     if c.ndim != 1 or not c.size or c.dtype.kind not in "iuf" or not ((c >= 0) & (c < 1)).all():
         raise ValueError(

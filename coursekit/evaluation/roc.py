@@ -47,14 +47,18 @@ def midranks(ordered: Array) -> Array:
 def mann_whitney(y: Array, scores: Array) -> Array:
     """The AUC of each row of `scores` (..., n), for 0/1 classes y (n,)."""
     n1, rank_sum = y.sum(), None
-    if scores.dtype == np.float64 and np.isfinite(scores).all():
+    if scores.dtype == np.float64 and scores.size:
         # Sorting values is several times quicker than sorting their positions. So each score
         # carries its class in its last bit, which is safe if the other bits tell all apart.
-        marked = (scores + 0.0).view(np.int64) & ~1  # adding zero turns −0 into 0
-        marked |= y.astype(np.int64)
-        marked.view(np.float64).sort()
-        if ((marked[..., 1:] ^ marked[..., :-1]) >> 1).all():
-            rank_sum = (marked & 1) @ np.arange(len(y))
+        values = np.add(scores, 0.0, order="C")  # adding zero turns −0 into 0
+        marked = values.view(np.uint64)
+        marked &= ~np.uint64(1)
+        marked |= y.astype(np.uint64)
+        values.sort()
+        finite = np.isfinite(values[..., 0]).all() and np.isfinite(values[..., -1]).all()
+        if finite and (marked[..., 1:] ^ marked[..., :-1]).min(initial=2) > 1:
+            marked &= np.uint64(1)
+            rank_sum = np.einsum("...n,n", marked.view(np.int64), np.arange(len(y)))
     if rank_sum is None:
         order = scores.argsort()
         ranks = midranks(np.take_along_axis(scores, order, axis=-1))

@@ -86,8 +86,13 @@ def stratified_holdout(y: Array, test_share: float, rng: np.random.Generator) ->
 def stratified_bootstrap(y: Array, resamples: int, rng: np.random.Generator) -> Array:
     """How often each row is drawn, shape (resamples, n), sampling each class with replacement."""
     n, codes = len(y), pd.factorize(y)[0]
-    sizes, by_class = np.bincount(codes), np.argsort(codes, kind="stable")
+    sizes, place = np.bincount(codes), np.argsort(codes, kind="stable").argsort()
     first = (np.cumsum(sizes) - sizes)[codes]
-    drawn = by_class[first + (rng.random((resamples, n)) * sizes[codes]).astype(int)]
-    drawn += n * np.arange(resamples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=resamples * n).reshape(resamples, n)
+    counts, step = np.empty((resamples, n), int), max(2**14 // n, 1)
+    offsets = first + n * np.arange(step)[:, None]
+    for start in range(0, resamples, step):  # in pieces that stay in the processor's cache
+        m = min(step, resamples - start)
+        drawn = (rng.random((m, n)) * sizes[codes].astype(float)).astype(int) + offsets[:m]
+        by_place = np.bincount(drawn.ravel(), minlength=m * n).reshape(m, n)
+        by_place.take(place, axis=1, out=counts[start : start + m], mode="clip")
+    return counts

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from coursekit._shared import Array, Features, Label, Rows, Table
+from coursekit._shared.parallel import progress
 from coursekit.data.design import read_sample, two_classes
 from coursekit.data.encoding import select
 from coursekit.models.fit_counts import FitCounts
@@ -116,7 +117,8 @@ class CustomRule(Rule):
 
     def refit(self, weights: Array) -> Refits:
         X = self._inputs()  # only rows left out are ever looked at
-        scores = [_signs(self._learn(counts), X, counts == 0) for counts in weights]
+        each = progress(weights, len(weights), "Refitting your rule")
+        scores = [_signs(self._learn(counts), X, counts == 0) for counts in each]
         return Refits(np.array(scores), FitCounts(len(weights)))
 
     def _summary(self) -> tuple[str, None, list[str]]:

@@ -13,11 +13,13 @@ from coursekit._shared import Array, Features, Label, Rows, Table, check_choice,
 from coursekit.data.design import read_sample, two_classes
 from coursekit.models.estimate import Estimate, estimate
 from coursekit.models.fit_counts import FitCounts
+from coursekit.models.left_out import one_step_scores, rough_scores
 from coursekit.models.profile import profile_deviance, profile_limits
 from coursekit.models.rule import Refits, Rule
 from coursekit.models.solver.links import LINKS, LOGIT, Link
 from coursekit.models.solver.newton import solve
 from coursekit.models.solver.objective import Objective
+from coursekit.models.solver.screening import can_screen
 from coursekit.models.stack import solve_all
 from coursekit.models.standardisation import standardise
 from coursekit.populations.quadric import Quadric
@@ -295,16 +297,49 @@ class LogisticFit(Rule):
         design = self.design.ungrouped()
         return LogisticFit(design, estimate(design, self.link, self.firth))
 
-    def refit(self, weights: Array) -> Refits:
+    def _weighted(self, weights: Array) -> tuple[Objective, Array]:
+        """The objective of refits with those row weights (m, n), and where they start."""
         design, intercept = self.design, self.design.encoder.intercept
         Z, centre, spread = standardise(design.X, intercept)
         start = np.zeros((len(weights), len(Z)))
         if not self.firth:  # whose objective may have several peaks, so it starts as a fresh fit
-            start[:, 0] = self.boundary(centre[None])
+            start[:, 0] = self.boundary.constant + self.boundary.linear @ centre
             start[:, intercept:] = self.boundary.linear * spread
-        objective = replace(self.estimate.objective, X=Z, weights=weights * design.counts)
-        solution, separated, collinear = solve_all(objective, start, intercept)
+        weights = weights if design.trials is None else weights * design.trials
+        return Objective(
+            Z, design.y, weights, self.link, firth=self.firth, offset=design.offset
+        ), start
+
+    def _solved(self, objective: Objective, start: Array) -> Refits:
+        intercept = self.design.encoder.intercept
+        solution, separated, collinear = solve_all(objective, start, intercept, suprema=False)
         return Refits(objective.linear_predictor(solution.coef), FitCounts.of(separated, collinear))
+
+    def refit(self, weights: Array) -> Refits:
+        return self._solved(*self._weighted(weights))
+
+    def refit_to_classify(self, weights: Array) -> Refits:
+        objective, start = self._weighted(weights)
+        if not can_screen(objective, len(start)):
+            return self._solved(objective, start)
+        start, scores, doubtful = rough_scores(objective, start)
+        counts = FitCounts(int((~doubtful).sum()))
+        if doubtful.any():
+            refits = self._solved(objective.take(doubtful), start[doubtful])
+            scores[doubtful], counts = np.sign(refits.scores), counts + refits.counts
+        return Refits(scores, counts)
+
+    def classify_left_out(self) -> Refits | None:
+        if self.firth or self.link is not LOGIT or self.design.trials is not None:
+            return None
+        fit = self.estimate
+        scores, error = one_step_scores(fit.objective, fit.theta, fit.covariance)
+        doubtful = np.abs(scores) <= error
+        if not doubtful.any():
+            return Refits(scores, FitCounts(self.n_obs))
+        refits = self.test_on(np.where(doubtful, np.arange(self.n_obs), -1))
+        counts = replace(refits.counts, fits=self.n_obs)
+        return Refits(np.where(doubtful, refits.scores, scores), counts)
 
     def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
         name = "Logistic regression" if self.link is LOGIT else "Probit regression"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coursekit._shared import Array, Label, Result, Rows, check_positive
+from coursekit._shared.parallel import progress
 from coursekit.data.design import Design
 from coursekit.models.fit_counts import FitCounts
 from coursekit.populations.quadric import Quadric
@@ -50,6 +51,10 @@ class Classifier(Result):
         """Refit m times, counting each row as often as `weights` (m, n) says; score every row."""
         raise NotImplementedError
 
+    def refit_to_classify(self, weights: Array) -> Refits:
+        """The same, but the scores need only classify the rows of weight zero as those do."""
+        return self.refit(weights)
+
     def notes(self, refits: FitCounts) -> list[str]:
         """The lines of a summary on the rows used, and on refits that had no unique estimate."""
         raise NotImplementedError
@@ -66,6 +71,10 @@ class Classifier(Result):
     def leave_one_out(self) -> Refits:
         """Each row's score under the rule fitted to all the other rows."""
         return self.test_on(np.arange(self.n_obs))
+
+    def classify_left_out(self) -> Refits | None:
+        """Scores that only classify as those of `leave_one_out` do, if there are quicker ones."""
+        return None
 
     def test_on(self, folds: Array) -> Refits:
         """Score each fold by a refit without it. Rows in fold −1 are never tested: NaN."""
@@ -126,9 +135,10 @@ class Rule(Classifier):
 
 
 def batches(fits: int, rows: int) -> Iterator[slice]:
-    """Cut a run of fits into batches whose row weights are of bounded size."""
+    """Cut a run of fits into batches whose row weights are of bounded size, with a progress bar."""
     size = max(BATCH // rows, 1)
-    return (slice(first, min(first + size, fits)) for first in range(0, fits, size))
+    parts = [slice(first, min(first + size, fits)) for first in range(0, fits, size)]
+    return progress(parts, len(parts), "Refitting")
 
 
 def cost_threshold(costs: Any) -> float:

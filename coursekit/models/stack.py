@@ -20,23 +20,31 @@ from coursekit.models.solver.newton import (
     solve,
 )
 from coursekit.models.solver.objective import Objective, predictor
+from coursekit.models.solver.screening import warm_start
 from coursekit.models.standardisation import standardise
+
+MAX_VALUES = 2**22  # of the features, copied at once for the members in doubt
 
 
 def solve_all(
-    objective: Objective, start: Array, intercept: bool = True
+    objective: Objective, start: Array, intercept: bool = True, suprema: bool = True
 ) -> tuple[Solution, Array, Array]:
     """Solve a stack in which some members may have no estimate; those get the weak prior.
 
     Returns the solution, and which members were separated and which collinear. The first row
-    of X is the intercept, if there is one.
+    of X is the intercept, if there is one. Without `suprema`, a separated member is given up as
+    soon as that is proved, so its `value` means nothing.
     """
     # This leaves the log-odds within about 1e-8, however many rows there are.
     tolerance = 1e-10 * objective.X.shape[-1]
-    solution = solve(objective, start, tolerance)
+    start = warm_start(objective, start, tolerance)
+    if suprema or objective.firth:
+        solution = solve(objective, start, tolerance)
+    else:
+        solution = _solve_unless_separated(objective, start, tolerance)
     separated, collinear = np.zeros((2, len(start)), bool)
     doubtful = np.flatnonzero(may_lack_maximum(solution, objective))
-    size = max(2**22 // objective.X.shape[-1] // start.shape[1], 1)
+    size = max(MAX_VALUES // objective.X.shape[-1] // start.shape[1], 1)
     for first in range(0, len(doubtful), size):
         members = doubtful[first : first + size]
         own, basis = _on_own_scale(objective.take(members), len(members), intercept)
@@ -57,9 +65,41 @@ def solve_all(
         weak = (separated | collinear)[members]
         if weak.any():
             prior = replace(own.take(weak), precision=WEAK_PRIOR_SD**-2, firth=False)
-            coef = solve(prior, np.zeros_like(start[members[weak]])).coef
+            coef = solve(prior, warm_start(prior, np.zeros_like(start[members[weak]]), 1e-13)).coef
             solution.coef[members[weak]] = (basis[weak] @ coef[..., None])[..., 0]
     return solution, separated, collinear
+
+
+def _solve_unless_separated(objective: Objective, start: Array, tolerance: float) -> Solution:
+    """Solve, but stop where a step already shows quasi-complete separation.
+
+    Such steps soon push some rows away and hardly move the others. Without its small effect on
+    the others the step is a proof, for which the solver alone would need some 30 steps.
+    """
+    solution = solve(objective, start, tolerance, max_steps=5)
+    going = np.flatnonzero(~solution.converged & ~objective.proves_separation(solution.value))
+    if not len(going):
+        return solution
+    rest, step = objective.take(going), solution.step[going]
+    if step.size * rest.X.shape[-1] <= MAX_VALUES:
+        t = predictor(step, rest.X)
+        used = np.broadcast_to(True if rest.weights is None else rest.weights > 0, t.shape)
+        still = used & (np.abs(t) < 0.1)
+        gram = (rest.X * still[:, None]) @ rest.X.mT
+        ridge = 1e-13 * t.shape[1]
+        step = np.linalg.solve(gram + ridge * np.eye(step.shape[1]), ridge * step[..., None])[
+            ..., 0
+        ]
+        t = predictor(step, rest.X)
+        proved = separates(t, rest.y, used) & (np.abs(t * used).max(axis=1) > 0.5)
+        proved &= ~nearly_singular(solution.curvature[going])
+        solution.step[going[proved]] = step[proved]
+        going = going[~proved]
+    if len(going):
+        more = solve(objective.take(going), solution.coef[going], tolerance)
+        for whole, part in zip(solution, more, strict=True):
+            whole[going] = part
+    return solution
 
 
 def _on_own_scale(objective: Objective, m: int, intercept: bool) -> tuple[Objective, Array]:

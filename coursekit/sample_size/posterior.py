@@ -19,7 +19,7 @@ class Posterior(Result):
 
     design: Design
     mode: Array  # (p,)
-    precision: Array  # (p, p): H = X′WX + αI at the mode
+    precision: Array  # (p, p): H = X′WX + τI at the mode
     log_evidence: float
     standardised: bool
 
@@ -59,7 +59,7 @@ def laplace_posterior(
     event : label, optional
         The label of class 1. Needed unless the labels are 0/1 or boolean.
     precision : float
-        The precision α of the normal prior on each coefficient.
+        The precision τ of the normal prior on each coefficient.
     prior_mean : float or array of shape (k + 1,)
         The mean of the prior, intercept first.
     standardise : bool

@@ -24,8 +24,10 @@ from coursekit.data.design import Design, make_design
 from coursekit.evaluation.roc import mann_whitney
 from coursekit.evaluation.splits import check_class_sizes, content_order
 from coursekit.models.fit_counts import FitCounts
-from coursekit.models.solver.newton import solve
+from coursekit.models.solver.links import LOGIT
+from coursekit.models.solver.newton import Solution, solve
 from coursekit.models.solver.objective import Objective
+from coursekit.models.solver.screening import warm_start
 from coursekit.models.stack import solve_all
 from coursekit.models.standardisation import standardise
 from coursekit.populations.quadric import weighted_sum
@@ -144,7 +146,7 @@ def parameter_distance(
     threshold : float
         The largest mean distance allowed.
     precision : float
-        The precision α of the normal prior on each coefficient.
+        The precision τ of the normal prior on each coefficient.
     sizes : list of int, optional
         The subsample sizes m; about 20, up to 5,000, unless given.
     resamples : int
@@ -199,7 +201,7 @@ def divergence(
     epsilon : float
         The largest mean divergence allowed.
     precision : float
-        The precision α of the normal prior on each coefficient.
+        The precision τ of the normal prior on each coefficient.
     sizes : list of int, optional
         The subsample sizes m; about 20, up to 5,000, unless given.
     resamples : int
@@ -292,7 +294,14 @@ def _resample(
 
 
 def _permutations(n: int, resamples: int, rng: np.random.Generator) -> Array:
-    return rng.random((resamples, n)).argsort(axis=1)
+    keys = rng.random((resamples, n))
+    if n > 2**11:
+        return keys.argsort(axis=1)
+    # A key has 53 bits, so its position fits beside it, and values sort quicker than positions.
+    marked = (keys * 2**53).astype(np.int64).view(np.uint64) << np.uint64(11)
+    marked |= np.arange(n, dtype=np.uint64)
+    marked.sort(axis=1)
+    return marked.view(np.int64) & (2**11 - 1)
 
 
 def _auc_draws(Z: Array, y: Array, sizes: Array, resamples: int, shuffle: bool, seed: int) -> Array:
@@ -311,17 +320,16 @@ def _auc_draws(Z: Array, y: Array, sizes: Array, resamples: int, shuffle: bool, 
 
 def _gathered(Z: Array, rows: Array) -> Array:
     """The rows of each draw, shape (resamples, p, rows)."""
-    X = np.empty((len(rows), len(Z), rows.shape[1]))
-    for j, feature in enumerate(Z):
-        X[:, j] = feature[rows]
-    return X
+    return Z.take(rows, axis=1).swapaxes(0, 1)
 
 
 def auc_measures(X: Array, labels: Array, sizes: Array) -> Array:
     """Training on the first m rows of each draw: its two AUCs, and its two flags."""
     measures, coef = np.empty((4, len(sizes), len(X))), np.zeros(X.shape[:2])
     for i, m in enumerate(sizes):
-        solution, separated, collinear = solve_all(Objective(X[..., :m], labels[:m]), coef)
+        solution, separated, collinear = solve_all(
+            Objective(X[..., :m], labels[:m]), coef, suprema=False
+        )
         scores = weighted_sum(X.swapaxes(0, 1)[1:], solution.coef[:, 1:])
         aucs = mann_whitney(labels[:m], scores[:, :m]), mann_whitney(labels[m:], scores[:, m:])
         measures[:, i] = *aucs, separated, collinear
@@ -341,11 +349,22 @@ def _posterior_draws(
 
 def posterior_measures(X: Array, labels: Array, sizes: Array, precision: float) -> Array:
     """The distance and the divergence that row m + 1 brings about, for each size and draw."""
+
+    def _mode(objective: Objective, start: Array) -> Solution:
+        return solve(objective, warm_start(objective, start, 1e-11), 1e-11)
+
     measures, mode = np.empty((2, len(sizes), len(X))), np.zeros(X.shape[:2])
     for i, m in enumerate(sizes):
-        before = solve(Objective(X[..., :m], labels[:, :m], precision=precision), mode, 1e-11)
-        objective = Objective(X[..., : m + 1], labels[:, : m + 1], precision=precision)
-        after = solve(objective, before.coef, 1e-11)
+        before = _mode(Objective(X[..., :m], labels[:, :m], precision=precision), mode)
+        # At the old mode only the new row has a gradient, so the first step needs no other row.
+        x, objective = (
+            X[..., m],
+            Objective(X[..., : m + 1], labels[:, : m + 1], precision=precision),
+        )
+        _, residual, weight = LOGIT.terms(np.vecdot(x, before.coef), labels[:, m])
+        direction = np.linalg.solve(before.curvature, x[..., None])[..., 0]
+        length = residual / (1 + weight * np.vecdot(x, direction))
+        after = _mode(objective, before.coef + length[:, None] * direction)
         change, mode = after.coef - before.coef, after.coef
         measures[0, i] = np.linalg.norm(change, axis=1)
         measures[1, i] = normal_divergence(change, before.curvature, after.curvature)

@@ -54,15 +54,15 @@ class Splits:
     def upper_bounds(self, columns: Array) -> Array:
         """What no test AUC (splits, panels) can exceed; NaN where a fit may not exist."""
         rows, bounds = with_intercept(columns), []
-        correction = np.zeros(rows.T.shape)
+        correction = np.zeros(rows.shape)
         for split in self.each:
             (Z, test, extent), training = split.single, split.training
-            start = training.start(rows).T
-            X = Z.take(rows.T, axis=0)
-            coef, error = rough_fits(X, training.y, start + correction, extent[rows.T], ACCURACY)
+            start = training.start(rows)
+            objective = Objective(Z.take(rows.T, axis=0).swapaxes(0, 1), training.y)
+            coef, error = rough_fits(objective, start + correction, extent[rows], ACCURACY)
             # Training sets overlap, so the next start will be wrong in much the same way.
-            correction = np.where(np.isfinite(error), coef - start, 0)
-            scores = (coef.T[:, None, 1:] @ test.take(columns, axis=0))[:, 0]
+            correction = np.where(np.isfinite(error[:, None]), coef - start, 0)
+            scores = (coef[:, None, 1:] @ test.take(columns, axis=0))[:, 0]
             bounds.append(_highest_auc(split.y, scores, error))
         return np.array(bounds)
 
@@ -77,7 +77,7 @@ class Splits:
             start = np.concatenate([one.training.start(rows[own]) for one, own in parts])
             weights = None if self.weights is None else self.weights[split]
             objective = Objective(self.Z[split[:, None], rows], self.y[split], weights)
-            solution, *flags[:, split, panel] = solve_all(objective, start)
+            solution, *flags[:, split, panel] = solve_all(objective, start, suprema=False)
             aucs[split, panel] = np.concatenate(
                 [one.aucs(columns[panel[own]], solution.coef[own]) for one, own in parts]
             )

@@ -61,19 +61,18 @@ def test_the_bounds_hold_for_every_subset(kind, accuracy, monkeypatch):
 
     training, rows = splits.each[0].training, with_intercept(columns)
     Z, start = training.features.Z[rows], training.start(rows)
-    single = Z.swapaxes(0, 1).astype(np.float32)
-    coef, error = rough_fits(single, training.y, start.T, np.abs(single).max(axis=2), accuracy)
+    coef, error = rough_fits(Objective(Z, training.y), start, np.abs(Z).max(axis=2), accuracy)
     exact = solve_all(Objective(Z, training.y), start)[0].coef
-    gap = np.abs((coef.T - exact)[:, None] @ Z).max(axis=(1, 2))
+    gap = np.abs((coef - exact)[:, None] @ Z).max(axis=(1, 2))
     assert (gap <= error)[np.isfinite(error)].all()
 
 
 def test_few_subsets_need_an_exact_fit(monkeypatch):
     fitted = []
 
-    def counting(objective, start):
+    def counting(objective, start, **options):
         fitted.append(len(start))
-        return solve_all(objective, start)
+        return solve_all(objective, start, **options)
 
     monkeypatch.setattr(scoring, "solve_all", counting)
     found = ck.search_subsets(*ck.cardiac_population().pair("B1", "A3").draw(200, rng=1), 3)

@@ -23,7 +23,9 @@ class Solution(NamedTuple):
     converged: Array  # (m,)
 
 
-def solve(objective: Objective, start: Array, tolerance: float = TOLERANCE) -> Solution:
+def solve(
+    objective: Objective, start: Array, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS
+) -> Solution:
     """Maximise each problem's objective from its row of `start`, shape (m, p).
 
     A member stops when its step promises a gain under `tolerance`. The step is still taken,
@@ -36,25 +38,26 @@ def solve(objective: Objective, start: Array, tolerance: float = TOLERANCE) -> S
     size = max(BLOCK // n, 1) if objective.products is None else max(2 * BLOCK // n, 64)
     size = max(min(size, 32 * BLOCK // p**2), 1)
     if m <= size:
-        return _solve_block(objective, start, tolerance)
+        return _solve_block(objective, start, tolerance, max_steps)
     blocks = [slice(first, first + size) for first in range(0, m, size)]
-    parts = [_solve_block(objective.take(block), start[block], tolerance) for block in blocks]
+    parts = [
+        _solve_block(objective.take(block), start[block], tolerance, max_steps) for block in blocks
+    ]
     return Solution(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _solve_block(objective: Objective, coef: Array, tolerance: float) -> Solution:
+def _solve_block(objective: Objective, coef: Array, tolerance: float, max_steps: int) -> Solution:
     members, finished = np.arange(len(coef)), list[list[Array]]()
     can_diverge = not (objective.precision or objective.firth) and objective.free is None
     value, gradient, curvature = objective.evaluate(coef)
 
-    for steps_left in range(MAX_STEPS, -1, -1):
+    for steps_left in range(max_steps, -1, -1):
         step = _newton_step(objective, gradient, curvature)
         gain = np.vecdot(step, gradient) / 2
         done = converged = gain < tolerance
         if can_diverge:
-            if (
-                converged.any()
-            ):  # one whose steps are still long goes on until its direction is clear
+            # One whose steps are still long goes on until its direction is clear.
+            if converged.any():
                 converged &= (gain < TOLERANCE) | ~_is_long_step(step, objective)
             done = converged | objective.proves_separation(value)
         if not steps_left:
