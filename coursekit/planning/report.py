@@ -61,11 +61,11 @@ def _other_questions(study: Study) -> tuple[str, list[Answer]]:
 
 def _reproduction(plan: Analysis) -> str:
     """The command, or for a table that was no file the call, that gives the same report."""
-    options = {
-        k: v.name if isinstance(v, Path) else v
-        for k, v in plan.options.items()
-        if v is not None and v != []
-    }
+    options = {name: value for name, value in plan.options.items() if value is not None}
+    options = {name: value for name, value in options.items() if np.size(value)}
+    for name, value in options.items():
+        if isinstance(value, Path | np.generic):
+            options[name] = value.name if isinstance(value, Path) else value.item()
     source = plan.pilot.source if plan.pilot else None
     if plan.pilot and (source is None or isinstance(options.get("costs"), dict)):
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())

@@ -208,3 +208,17 @@ def test_the_audit_sets_every_method_side_by_side():
     assert table["auc_lost"].iloc[0] > table["auc_lost"].iloc[-1] > 0
     assert table["power"].iloc[0] < table["power"].iloc[-1] == 1
     assert (result.std_err.dropna()["auc_lost"] < table["auc_lost"]).all()
+
+
+def test_fitted_groups_do_not_reward_useless_features():
+    truth, gains = ck.GaussianPopulation(np.zeros(20), [1.5, 1, *np.zeros(18)]), []
+    for seed in range(30):
+        fitted = ss.fit_groups(*truth.draw(100, rng=seed))
+        gains.append(fitted.pair_aucs.iloc[0, 1] - fitted.only(["x1", "x2"]).pair_aucs.iloc[0, 1])
+    assert np.mean(gains) < 0.02  # the true gain is zero; one factor for all features gives 0.05
+
+
+def test_the_interval_of_a_weakened_population_holds_its_size():
+    weakened = ss.fit_population(*POPULATION.draw(80, rng=4), auc=0.62)
+    answer = ss.smallest_n(weakened, auc_lost=0.02, studies=100, replicates=9)
+    assert answer.pilot_interval[0] <= answer.n <= (answer.pilot_interval[1] or np.inf)
