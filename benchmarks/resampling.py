@@ -151,4 +151,4 @@ def run() -> None:
     peer = replacing(resampling, "posterior_measures", posterior_loop, divergence)
     compare("Divergence curve, 300 × 5", divergence, {"scikit-learn loop": peer}, 100)
     peer = replacing(Simulator, "_with_fixed_model", studies_loop, audit)
-    compare("Audit of 100, 300 and 900 rows × 5", audit, {"statsmodels loop": peer}, 100, 1e-5)
+    compare("Audit of 100, 300 and 900 rows × 5", audit, {"statsmodels loop": peer}, 20, 1e-5)

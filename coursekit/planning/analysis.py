@@ -1,7 +1,7 @@
 """All that a plan finds out."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from coursekit._shared import Array
 from coursekit.planning.pairs import Pair
@@ -10,13 +10,19 @@ from coursekit.planning.study import Study
 from coursekit.planning.terms import Term
 
 
+class Source(NamedTuple):
+    """The table as it was given."""
+
+    name: str | None  # of the file
+    shape: tuple[int, int]
+    notes: list[str]  # on reading it
+
+
 @dataclass(frozen=True, eq=False)
 class Pilot:
     """The analysis of one pilot table."""
 
-    source: str | None  # the name of the file
-    shape: tuple[int, int]
-    notes: list[str]
+    source: Source
     screened: Screened
     codes: Array
     pairs: list[Pair]

@@ -10,9 +10,8 @@ import pandas as pd
 
 from coursekit._shared import Array, check_count, listed, run_chunks
 from coursekit.data.design import Sample, read_sample
-from coursekit.evaluation.calibration import natural_spline
 from coursekit.evaluation.splits import assign_folds, content_order
-from coursekit.planning.analysis import Pilot
+from coursekit.planning.analysis import Pilot, Source
 from coursekit.planning.pairs import Pair, analyse_pair, nested_votes
 from coursekit.planning.screening import Screened
 from coursekit.planning.signal import SIGNAL_LEVEL, hidden_interaction, signal_p_value
@@ -78,9 +77,9 @@ def analyse_pilot(
     prices: Mapping[str, float] | None,
     targets: Targets,
     options: dict[str, Any],
-    about: tuple[str | None, tuple[int, int], list[str]],
+    source: Source,
 ) -> tuple[Pilot, Study | None]:
-    """Search, check, test and size. `about` has the file's name, its shape and notes on it."""
+    """Search, check, test and size."""
     sample, codes = _ordered_sample(screened, options["formula"])
     assert sample.table is not None
     table, seed, prevalence = sample.table, options["rng"], options["prevalence"]
@@ -95,7 +94,7 @@ def analyse_pilot(
     straight, turning, splines = sample, [], []
     if not screened.typed:
         tried = curves(table)
-        splines = [natural_spline(table[t.features[0]].to_numpy(float), t.knots) for t in tried]
+        splines = [term.spline(table) for term in tried]
         turning = turning_curves(tried, splines, codes, every_pair)
         X = np.hstack([sample.X, *(term.columns(table) for term in turning)])
         sample = replace(sample, X=X, encoder=with_terms(sample.encoder, turning))
@@ -118,8 +117,7 @@ def analyse_pilot(
         need = max(needs, key=lambda need: need.cautious / need.share)
         shares = [prevalence, 1 - prevalence] if prevalence else np.bincount(codes) / len(codes)
         study = Study(need, targets, float(min(shares)), options["dropout"], seed)
-    unsized = [
-        pair for pair in pairs if not any(n.pair.numbers == pair.numbers for n in needs if n.pair)
-    ]
-    found = codes, pairs, turning, votes, p_value, interaction, unsized
-    return Pilot(*about, screened, *found), study
+    sized = [need.pair.numbers for need in needs if need.pair]
+    unsized = [pair for pair in pairs if pair.numbers not in sized]
+    pilot = Pilot(source, screened, codes, pairs, turning, votes, p_value, interaction, unsized)
+    return pilot, study

@@ -25,7 +25,7 @@ from coursekit._shared import (
 from coursekit.data.columns import tidy
 from coursekit.data.outcome import as_pandas
 from coursekit.data.tables import read_table
-from coursekit.planning.analysis import Analysis
+from coursekit.planning.analysis import Analysis, Source
 from coursekit.planning.headline import headline
 from coursekit.planning.pilot import analyse_pilot
 from coursekit.planning.plausible import stated_population
@@ -179,16 +179,14 @@ def plan(
     elif outcome is None:
         raise ValueError("Name the column of classes with outcome=, or give formula=.")
 
-    table, source, notes = _read(table, reading)
-    screened = screen(table, include=search["include"], **columns)
+    frame, source = _read(table, reading)
+    screened = screen(frame, include=search["include"], **columns)
     prices = None
     if costs is not None:
         prices = _costs(costs, list(screened.features), reading.get("encoding"))
         screened = _within_budget(screened, prices, budget)
         options["costs"] = costs if isinstance(costs, str | Path) else prices
-    return Plan(
-        options, *analyse_pilot(screened, prices, targets, options, (source, table.shape, notes))
-    )
+    return Plan(options, *analyse_pilot(screened, prices, targets, options, source))
 
 
 def _refuse(options: Mapping[str, Any], reason: str) -> None:
@@ -197,16 +195,17 @@ def _refuse(options: Mapping[str, Any], reason: str) -> None:
             raise ValueError(f"{name}= {reason}.")
 
 
-def _read(table: Any, reading: dict[str, Any]) -> tuple[pd.DataFrame, str | None, list[str]]:
-    """The table, the name of its file, and the notes on reading that."""
+def _read(table: Any, reading: dict[str, Any]) -> tuple[pd.DataFrame, Source]:
+    """The table, from a file or as it was given."""
     table = as_pandas(table)
     check_kind("table", table, pd.DataFrame | str | Path, "a file or a DataFrame")
     if isinstance(table, pd.DataFrame):
         _refuse(reading, "is not an option of plan, unless the table is a file")
-        return table, None, []
+        return table, Source(None, table.shape, [])
     with warnings.catch_warnings(record=True, action="always") as caught:
         frame = read_table(table, **DATES | reading)
-    return frame, Path(table).name, [str(w.message) for w in caught if w.category is UserWarning]
+    notes = [str(each.message) for each in caught if each.category is UserWarning]
+    return frame, Source(Path(table).name, frame.shape, notes)
 
 
 def _without_pilot(targets: Targets, options: dict[str, Any]) -> Study:

@@ -66,7 +66,7 @@ def _reproduction(plan: Analysis) -> str:
     for name, value in options.items():
         if isinstance(value, Path | np.generic):
             options[name] = value.name if isinstance(value, Path) else value.item()
-    source = plan.pilot.source if plan.pilot else None
+    source = plan.pilot.source.name if plan.pilot else None
     if plan.pilot and (source is None or isinstance(options.get("costs"), dict)):
         arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
         return f"ck.plan({'table' if source is None else repr(source)}, {arguments})"

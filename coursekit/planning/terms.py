@@ -46,11 +46,16 @@ class Term:
         """Among the terms of a model. A curve belongs to its feature, so a search takes both."""
         return " × ".join(self.features)
 
+    def spline(self, table: pd.DataFrame) -> Array:
+        """Of a curve: the feature itself, and the column that bends it."""
+        assert self.knots is not None
+        return natural_spline(table[self.features[0]].to_numpy(float), self.knots)
+
     def columns(self, table: pd.DataFrame) -> Array:
         """The columns that it adds to those of its features."""
-        X = self.encoder(table) - self.centre
         if self.knots is not None:
-            return natural_spline(X[:, 0], self.knots)[:, 1:]
+            return self.spline(table)[:, 1:]
+        X = self.encoder(table) - self.centre
         first, second = (X[:, self.encoder.terms[name]] for name in self.features)
         return (first[:, :, None] * second[:, None]).reshape(len(X), -1)
 
@@ -87,7 +92,7 @@ def interactions(table: pd.DataFrame) -> list[Term]:
 
 def independent_columns(X: Array) -> Array:
     """The columns that are neither constant nor a linear function of earlier ones."""
-    basis, kept = np.empty((0, len(X))), []
+    basis, kept = np.empty((0, len(X))), list[int]()
     for j, z in enumerate(standardise(X).Z[1:] / np.sqrt(len(X))):
         for _ in range(2):  # the second pass removes the rounding of the first
             z = z - (basis @ z) @ basis

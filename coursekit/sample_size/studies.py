@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, expit, logit
+from scipy.special import chdtri, logit
 
 from coursekit._shared import (
     Array,
@@ -21,7 +21,8 @@ from coursekit._shared import (
 )
 from coursekit.data.encoding import plain_encoder
 from coursekit.models.solver.newton import solve
-from coursekit.models.solver.objective import Objective
+from coursekit.models.solver.objective import BLOCK, Objective
+from coursekit.models.solver.screening import warm_start
 from coursekit.models.solver.starting import discriminant_start
 from coursekit.models.stack import solve_all
 from coursekit.models.standardisation import standardise
@@ -82,12 +83,19 @@ class PairEvaluator:
         events, others = self.weights * self.risk, self.weights * (1 - self.risk)
 
         def area(order: Array) -> Array:
-            beaten = np.vecdot(events[order], others[order].cumsum(axis=1)) - events @ others / 2
+            beaten = (
+                np.vecdot(events.take(order), others.take(order).cumsum(axis=1))
+                - events @ others / 2
+            )
             return beaten / (events.sum() * others.sum())
 
-        ordered = np.sort(scores)
-        if (ordered[:, 1:] != ordered[:, :-1]).all():
-            return area(scores.argsort())
+        # Sorting values is several times quicker than sorting their positions. So each score
+        # carries its position in its last bits, which is safe if the other bits tell all apart.
+        bits = len(events).bit_length()
+        marked = (scores + 0.0).view(np.int64) >> bits << bits | np.arange(len(events))
+        marked.view(np.float64).sort()
+        if ((marked[:, 1:] ^ marked[:, :-1]) >> bits).all() and np.isfinite(scores).all():
+            return area(marked & (2**bits - 1))
         # Breaking the ties one way and then the other counts each as one half.
         backwards = len(events) - 1 - scores[:, ::-1].argsort(kind="stable")
         return (area(scores.argsort(kind="stable")) + area(backwards)) / 2
@@ -102,6 +110,10 @@ class PairEvaluator:
 
     def __call__(self, log_odds: Array) -> Array:
         """AUC lost, calibration slope and mean absolute error in risk, for log-odds (m, N)."""
+        parts = -(-log_odds.size // (2 * BLOCK))  # each fits the processor's cache
+        return np.hstack([self._measures(part) for part in np.array_split(log_odds, parts)])
+
+    def _measures(self, log_odds: Array) -> Array:
         centre = log_odds @ self.weights
         Z = np.ones((len(log_odds), 2, len(self.risk)))
         Z[:, 1] = log_odds - centre[:, None]
@@ -110,9 +122,12 @@ class PairEvaluator:
         Z[:, 1] /= np.where(flat, np.inf, spread)[:, None]
         start = self._slope_start(Z[:, 1])
         objective = Objective(Z, self.risk, self.weights * 1000, precision=1e-9)
+        start = warm_start(objective, start, 1e-5)
         slope = solve(objective, start, 1e-5).coef[:, 1] / np.where(flat, np.inf, spread)
         lost = np.maximum(self.best_auc - np.where(flat, 0.5, self.auc(log_odds)), 0)
-        return np.array([lost, slope, np.abs(expit(log_odds) - self.risk) @ self.weights])
+        # tanh(t/2) is 2p − 1, and several times quicker than the logistic function.
+        gaps = np.abs(np.tanh(log_odds / 2) - (2 * self.risk - 1))
+        return np.array([lost, slope, gaps @ self.weights / 2])
 
 
 class Simulator:
@@ -175,8 +190,8 @@ class Simulator:
 
     def _excess_error(self, predicted: Array) -> Array:
         _, weights, probabilities = self.reference
-        chosen = probabilities[np.arange(len(weights)), predicted]
-        return (probabilities.max(axis=1) - chosen) @ weights
+        regrets = weights * (probabilities.max(axis=1) - probabilities.T)  # of each prediction
+        return np.sum([(predicted == c) @ regret for c, regret in enumerate(regrets)], axis=0)
 
     def _with_fixed_model(
         self, n: int, studies: int, seed: int, evaluate: bool
@@ -188,11 +203,12 @@ class Simulator:
         result = {}
         if evaluate:
             log_odds = solution.coef @ self.scale.Z
-            measures = *self.evaluators[0](log_odds), self._excess_error((log_odds > 0).astype(int))
+            measures = *self.evaluators[0](log_odds), self._excess_error(log_odds > 0)
             result = dict(zip(MEASURES, [*measures, separated], strict=True))
         if self.tested is not None:
             kept = Z[:, np.append(True, ~self.tested)]
-            reduced = solve(Objective(kept, y), discriminant_start(kept, y), 1e-6)
+            smaller = Objective(kept, y)
+            reduced = solve(smaller, warm_start(smaller, discriminant_start(kept, y), 1e-6), 1e-6)
             # Under complete separation the likelihood's supremum is 1.
             with_it, without = (np.where(s.converged, s.value, 0) for s in (solution, reduced))
             result["significant"] = 2 * (with_it - without) > chdtri(self.tested.sum(), self.alpha)
