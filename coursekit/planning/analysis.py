@@ -18,7 +18,7 @@ class Source(NamedTuple):
     notes: list[str]  # on reading it
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pilot:
     """The analysis of one pilot table."""
 

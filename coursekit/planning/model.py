@@ -36,7 +36,7 @@ from coursekit.selection.search_space import make_search_space
 MAX_VARIANCE_RATIO = 2  # more than this comes from one or two rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A fit, with what it takes to make its columns and to judge it."""
 

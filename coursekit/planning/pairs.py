@@ -19,7 +19,7 @@ from coursekit.selection.search import SubsetSearch, search_subsets
 MIN_AUC_GAIN = 0.005  # of nested AUC
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pair:
     """The search for one pair's panel, its nested validation, and the model on the winner."""
 

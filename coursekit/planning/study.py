@@ -21,7 +21,7 @@ MIN_PER_CLASS = 10  # expected patients, however loose the targets are
 MAX_STRENGTH_ERROR = 0.5  # beyond this, the size would rest mostly on the pilot's noise
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Need:
     """The patients that one model needs."""
 
@@ -68,7 +68,7 @@ def two_figures(size: float) -> int:
     return int(ceil(size / step - 1e-9) * step)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Study:
     """Every size here counts the patients of all classes whose outcome is known."""
 

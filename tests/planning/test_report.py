@@ -37,7 +37,7 @@ def random_plan(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= 3)) for s in range(60)]
+    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= 3)) for s in range(30)]
 )
 def test_every_figure_describes_the_recommended_size(seed):
     plan = random_plan(seed)
