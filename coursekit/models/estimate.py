@@ -60,7 +60,7 @@ class Estimate:
         def maximise(start: Array, share: float = 1) -> Solution:
             """Go that share of the way to the constraint, and maximise there."""
             gap = target - axes.mT @ start[..., None]
-            return solve(objective, start + share * (toward @ gap)[..., 0])
+            return solve(objective, start + share * (toward @ gap)[..., 0], values_only=True)
 
         top = np.broadcast_to(self.theta, rows[:, 0].shape)
         solution = maximise(top if near is None else near)

@@ -151,9 +151,12 @@ class LogisticFit(Rule):
         """Two-sided Wald p-values; for Firth's estimate, penalised likelihood-ratio ones."""
         if not self.firth:
             return (2 * ndtr(-self.z_values.abs())).rename("p_value")
+        return pd.Series(chdtrc(1, self._rises_at_zero), self.names, name="p_value")
+
+    @cached_property
+    def _rises_at_zero(self) -> Array:
         p = len(self.names)
-        rise = profile_deviance(self.estimate, np.arange(p), np.zeros(p))
-        return pd.Series(chdtrc(1, rise), self.names, name="p_value")
+        return profile_deviance(self.estimate, np.arange(p), np.zeros(p))
 
     @property
     def table(self) -> pd.DataFrame:

@@ -1,31 +1,50 @@
 """Profile-likelihood intervals, as exact roots of the likelihood-ratio equation."""
 
+from collections.abc import Iterator
+from math import ceil
+
 import numpy as np
 from scipy.special import ndtri
 
 from coursekit._shared import Array
+from coursekit._shared.parallel import progress
 from coursekit.models.estimate import Estimate
+
+PART = 32  # coefficients or values that are profiled together
 
 
 def profile_deviance(fit: Estimate, positions: Array, values: Array) -> Array:
     """How far the deviance rises when each of the coefficients is held at its value."""
     rows = np.eye(len(fit.theta))[positions, None]
-    return np.maximum(2 * (fit.value - fit.constrained(rows, values[:, None]).value), 0)
+    found = [fit.constrained(rows[part], values[part, None]).value for part in _parts(len(rows))]
+    return np.maximum(2 * (fit.value - np.concatenate(found)), 0)
+
+
+def _parts(count: int) -> Iterator[Array]:
+    """The numbers below `count` in a few parts, with a progress bar."""
+    parts = np.array_split(np.arange(count), ceil(count / PART))
+    return progress(parts, len(parts), "Profiling")
 
 
 def profile_limits(fit: Estimate, level: float) -> Array:
-    """The limits, shape (p, 2), at which the profile deviance has risen by z².
+    """The limits, shape (p, 2), at which the profile deviance has risen by z²."""
+    z = ndtri((1 + level) / 2)
+    return np.vstack([_limits(fit, part, z) for part in _parts(len(fit.theta))])
 
-    All 2p limits are sought together. The root of the rise is nearly linear in the distance
+
+def _limits(fit: Estimate, positions: Array, z: float) -> Array:
+    """Both limits of some coefficients.
+
+    All are sought together. The root of the rise is nearly linear in the distance
     from the estimate, so Newton's method on it needs few rounds; a bracket keeps it safe.
     """
-    p, z = len(fit.theta), ndtri((1 + level) / 2)
-    position, side = np.repeat(np.arange(p), 2), np.tile([-1, 1], p)
+    p, m = len(fit.theta), 2 * len(positions)
+    position, side = np.repeat(positions, 2), np.tile([-1, 1], len(positions))
     rows = fit.basis[position]
     centre = rows @ fit.theta
     unit = side * np.sqrt(np.vecdot(rows @ fit.covariance, rows))  # a signed standard error
-    distance, inside, outside = np.full(2 * p, z), np.zeros(2 * p), np.full(2 * p, np.inf)
-    near, todo = np.tile(fit.theta, (2 * p, 1)), np.arange(2 * p)
+    distance, inside, outside = np.full(m, z), np.zeros(m), np.full(m, np.inf)
+    near, todo = np.tile(fit.theta, (m, 1)), np.arange(m)
 
     for _ in range(300):
         d = distance[todo]
@@ -52,5 +71,5 @@ def profile_limits(fit: Estimate, level: float) -> Array:
             todo = np.flatnonzero(2 * (fit.value - refit.value) < z**2 - 1e-6)
             near, inside[todo], outside[todo] = refit.coef, distance[todo], np.inf
         if not len(todo):
-            return limits.reshape(p, 2)
+            return limits.reshape(-1, 2)
     raise RuntimeError("The search for a profile limit did not converge.")

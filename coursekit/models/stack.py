@@ -17,6 +17,7 @@ from coursekit.models.solver.newton import (
     Solution,
     may_lack_maximum,
     nearly_singular,
+    resume,
     solve,
 )
 from coursekit.models.solver.objective import Objective, predictor
@@ -77,29 +78,21 @@ def _solve_unless_separated(objective: Objective, start: Array, tolerance: float
     the others the step is a proof, for which the solver alone would need some 30 steps.
     """
     solution = solve(objective, start, tolerance, max_steps=5)
-    going = np.flatnonzero(~solution.converged & ~objective.proves_separation(solution.value))
-    if not len(going):
-        return solution
-    rest, step = objective.take(going), solution.step[going]
-    if step.size * rest.X.shape[-1] <= MAX_VALUES:
+    going = ~solution.converged & ~objective.proves_separation(solution.value)
+    p, n = objective.X.shape[-2:]
+    if 0 < going.sum() * p * n <= MAX_VALUES:
+        members = np.flatnonzero(going)
+        rest, step = objective.take(members), solution.step[members]
         t = predictor(step, rest.X)
         used = np.broadcast_to(True if rest.weights is None else rest.weights > 0, t.shape)
-        still = used & (np.abs(t) < 0.1)
-        gram = (rest.X * still[:, None]) @ rest.X.mT
-        ridge = 1e-13 * t.shape[1]
-        step = np.linalg.solve(gram + ridge * np.eye(step.shape[1]), ridge * step[..., None])[
-            ..., 0
-        ]
+        # Project the step on the directions in which the rows that hardly move do not move at all.
+        gram, ridge = (rest.X * (used & (np.abs(t) < 0.1))[:, None]) @ rest.X.mT, 1e-13 * n
+        step = np.linalg.solve(gram + ridge * np.eye(p), ridge * step[..., None])[..., 0]
         t = predictor(step, rest.X)
         proved = separates(t, rest.y, used) & (np.abs(t * used).max(axis=1) > 0.5)
-        proved &= ~nearly_singular(solution.curvature[going])
-        solution.step[going[proved]] = step[proved]
-        going = going[~proved]
-    if len(going):
-        more = solve(objective.take(going), solution.coef[going], tolerance)
-        for whole, part in zip(solution, more, strict=True):
-            whole[going] = part
-    return solution
+        proved &= ~nearly_singular(solution.curvature[members])
+        solution.step[members[proved]], going[members[proved]] = step[proved], False
+    return resume(objective, solution, going, tolerance)
 
 
 def _on_own_scale(objective: Objective, m: int, intercept: bool) -> tuple[Objective, Array]:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from coursekit._shared import Array
 from coursekit.models.solver.links import LOGIT, Link
+from coursekit.models.solver.products import DenseProducts, SparseProducts, tabulate
 
 BLOCK = 2**15  # numbers in one working array: a few such arrays fit the processor's cache
-MAX_PRODUCTS = 2**23  # numbers in the table of column products
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,8 @@ class Objective:
     firth: bool = False
     free: Array | None = None  # (m, p, p): projects on the directions in which β may move
     offset: Array | None = None  # (n,): added to every member's linear predictor
-    products: Array | None = None  # set by with_products
+    products: DenseProducts | SparseProducts | None = None  # set by with_products
+    scoring: bool = False  # whether Firth's curvature is only approximated; set by `solve`
 
     def proves_separation(self, value: Array) -> Array:
         """A row on the wrong side costs at least log 2, so a higher log-likelihood has none."""
@@ -60,28 +62,24 @@ class Objective:
 
     def with_products(self) -> "Objective":
         """Tabulate xᵢxⱼ for a shared X, so that one matrix product gives every X′WX."""
-        p, n = self.X.shape[-2:]
-        if self.X.ndim == 3 or self.products is not None or n * p * p / 2 > MAX_PRODUCTS:
+        if self.X.ndim == 3 or self.products is not None:
             return self
-        i, j = np.triu_indices(p)
-        return replace(self, products=self.X[i] * self.X[j])
+        return replace(self, products=tabulate(self.X))
 
     def evaluate(self, coef: Array) -> tuple[Array, Array, Array]:
         """The objective (m,), its gradient (m, p) and minus its Hessian (m, p, p) at `coef`."""
         m, p = coef.shape
-        width = max(BLOCK // m if m > 1 else 4 * BLOCK // p, 512)
+        width = max(BLOCK // m if m > 1 else 4 * BLOCK // p, 512, p * p if m > 1 else 0)
         value, gradient, curvature = self._evaluate_block(coef, slice(0, width))
         for first in range(width, self.X.shape[-1], width):
             more = self._evaluate_block(coef, slice(first, first + width))
             value, gradient, curvature = value + more[0], gradient + more[1], curvature + more[2]
-        if self.products is not None:
-            i, j = np.triu_indices(p)
-            packed, curvature = curvature, np.empty((m, p, p))
-            curvature[:, i, j] = curvature[:, j, i] = packed
         if self.precision:
             value -= self.precision * ((coef - self.prior_mean) ** 2).sum(axis=1) / 2
             gradient -= self.precision * (coef - self.prior_mean)
             curvature += self.precision * np.eye(p)
+        if self.scoring:
+            return self._with_firth_scoring(coef, value, gradient, curvature)
         if self.firth:
             return self._with_firth_penalty(coef, value, gradient, curvature)
         return value, gradient, curvature
@@ -101,14 +99,36 @@ class Objective:
             log_likelihood = np.vecdot(loglik, weights)
             residual, curvature = residual * weights, curvature * weights
         score = predictor(residual, X.mT)  # X′(y − p)
+        return log_likelihood, score, self._gram(curvature, rows)
+
+    def _gram(self, w: Array, rows: slice = slice(None)) -> Array:
+        """X′WX for each row of weights w."""
+        X = self.X[..., rows]
         if self.products is not None:
-            information = curvature @ self.products[:, rows].T
-        elif X.shape[-2] > 8:  # a matrix times its own transpose takes half the work
-            half = X * np.sqrt(np.abs(curvature))[:, None]
-            information = half @ half.mT
+            return self.products.gram(w, rows)
+        if X.shape[-2] > 8:  # a matrix times its own transpose takes half the work
+            half = X * np.sqrt(np.abs(w))[:, None]
+            return half @ half.mT
+        return (X * w[:, None]) @ X.mT
+
+    def _with_firth_scoring(
+        self, coef: Array, value: Array, gradient: Array, information: Array
+    ) -> tuple[Array, Array, Array]:
+        """Add Firth's penalty and its gradient, with the leverages h held fixed in the curvature.
+
+        That gives X′W(1 + h)X in np² operations, where the true curvature takes np³.
+        """
+        t = self.linear_predictor(coef)
+        _, half_less_p, variance = LOGIT.terms(t, np.array(0.5))
+        w = variance if self.weights is None else variance * self.weights
+        inverse, log_det = _inverse_and_log_det(information)
+        if self.products is None:
+            q = np.einsum("...jn,...jn->...n", inverse @ self.X, self.X)
         else:
-            information = (X * curvature[:, None]) @ X.mT  # X′WX
-        return log_likelihood, score, information
+            q = self.products.forms(inverse)
+        h = np.clip(w * q, 0, 1)
+        slope = predictor(h * half_less_p, self.X.mT)
+        return value + log_det / 2, gradient + slope, self._gram(w + h * variance)
 
     def _with_firth_penalty(
         self, coef: Array, value: Array, gradient: Array, information: Array
@@ -128,6 +148,19 @@ class Objective:
         penalty, slope = np.log(roots).sum(axis=1) / 2, predictor(w1 * q, self.X.mT) / 2
         hessian = ((self.X * (w2 * q)[:, None]) @ self.X.mT - change @ change.mT) / 2
         return value + penalty, gradient + slope, information - hessian
+
+
+def _inverse_and_log_det(matrices: Array) -> tuple[Array, Array]:
+    """For a stack of positive definite matrices; one that is singular gets a small ridge."""
+    inverse, diagonals = np.empty_like(matrices), np.empty(matrices.shape[:2])
+    for k, matrix in enumerate(matrices):
+        factor, failed = lapack.dpotrf(matrix)
+        if failed:
+            ridge = 1e-12 * matrix.trace() + 1e-100
+            factor, _ = lapack.dpotrf(matrix + ridge * np.eye(len(matrix)))
+        diagonals[k], (root, _) = factor.diagonal(), lapack.dtrtri(factor)
+        inverse[k] = root @ root.T
+    return inverse, 2 * np.log(diagonals).sum(axis=1)
 
 
 def predictor(coef: Array, X: Array) -> Array:

@@ -23,7 +23,8 @@ def highest_peak(objective: Objective, found: Solution, centre: Array) -> Soluti
         moves = starts - found.coef[:, None]
         moves = moves if objective.free is None else moves @ objective.free
         members = np.repeat(np.arange(m), count)
-        tried = solve(objective.take(members), (found.coef[:, None] + moves).reshape(-1, p), 1e-5)
+        starts = (found.coef[:, None] + moves).reshape(-1, p)
+        tried = solve(objective.take(members), starts, 1e-5, values_only=True)
         values = np.where(tried.converged, tried.value, np.nan).reshape(m, count)
         others = np.abs(values - found.value[:, None]) > 1e-4
         if not others.any():

@@ -12,7 +12,8 @@ import numpy as np
 
 from coursekit._shared import Array
 from coursekit.models.solver.links import LOGIT
-from coursekit.models.solver.objective import BLOCK, MAX_PRODUCTS, Objective
+from coursekit.models.solver.objective import BLOCK, Objective
+from coursekit.models.solver.products import MAX_PRODUCTS, DenseProducts
 
 MAX_STEPS = 9
 MAX_COLUMNS = 16  # beyond this, LAPACK and BLAS in double precision are as quick
@@ -115,9 +116,7 @@ class _RoughFits:
         self.X = single(objective.X.swapaxes(0, -2))  # (p, n) or (p, m, n)
         self.y, self.precision = single(objective.y), objective.precision
         self.weights = None if objective.weights is None else single(objective.weights)
-        if self.X.ndim == 2:
-            self.pairs = np.triu_indices(len(self.X))
-            self.products = self.X[self.pairs[0]] * self.X[self.pairs[1]]
+        self.products = DenseProducts.of(self.X) if self.X.ndim == 2 else None
 
     def keep(self, going: Array) -> None:
         """Go on with only some of the members that are still going."""
@@ -159,9 +158,9 @@ class _RoughFits:
         if self.weights is not None:
             weights = _rows(self.weights, block)
             residual, w = residual * weights, w * weights
-        if shared:
+        if self.products is not None:
             gradient[:] = X @ residual.T
-            curvature[self.pairs] = curvature[self.pairs[::-1]] = self.products @ w.T
+            curvature[:] = (self.products.table @ w.T)[self.products.place]
             return
         dot: Callable[..., Array] = np.vecdot if w.shape[1] > 100 else _short_dot
         gradient[:] = dot(X, residual)
