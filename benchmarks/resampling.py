@@ -12,7 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import coursekit as ck
 from benchmarks.peers import information, quick_auc, sklearn_fit, statsmodels_fit, with_ones
 from benchmarks.timing import compare, header, problem
-from coursekit.evaluation.splits import stratified_bootstrap
+from coursekit.evaluation.splits import content_order, stratified_bootstrap
 from coursekit.sample_size import resampling
 from coursekit.sample_size.studies import Simulator
 
@@ -30,6 +30,18 @@ def bootstrap_loop(X: Any, y: Any) -> float:
     start = statsmodels_fit(Z, y)
     wrong = [(Z @ statsmodels_fit(Z.repeat(c, 0), y.repeat(c), start) > 0) != y for c in counts]
     return np.mean((wrong & (counts == 0)).sum(axis=0) / (counts == 0).sum(axis=0))
+
+
+def optimism_loop(X: Any, y: Any) -> Any:
+    Z, order, rng, found = with_ones(X), content_order(X, y), np.random.default_rng(0), []
+    start = statsmodels_fit(Z, y)
+    for _ in range(200):
+        rows = order[rng.integers(len(y), size=len(y))]
+        t = Z @ statsmodels_fit(Z[rows], y[rows], start)
+        slope, squares = statsmodels_fit(with_ones(t), y, [0, 1])[1], (y - expit(t)) ** 2
+        auc = quick_auc(y[rows], t[rows]) - quick_auc(y, t)
+        found.append([auc, 1 - slope, squares[rows].mean() - squares.mean()])
+    return np.mean(found, axis=0)
 
 
 def fisher_loop(X: Any, y: Any) -> int:
@@ -116,19 +128,25 @@ def run() -> None:
         "Logistic leave-one-out, 500 × 8",
         lambda: ck.loo_error(ck.fit_logistic(X, y)).errors,
         {"statsmodels loop": next(loops)},
-        100,
+        500,
     )
     compare(
         "Logistic bootstrap, 500 × 8, 500 resamples",
         lambda: ck.bootstrap_error(ck.fit_logistic(X, y), 500).out_of_bag,
         {"statsmodels loop": next(loops)},
-        100,
+        40,
     )
     compare(
         "Fisher leave-one-out, 500 × 8",
         lambda: ck.loo_error(ck.fit_fisher(X, y)).errors,
         {"scikit-learn loop": next(loops)},
         500,
+    )
+    compare(
+        "`optimism_corrected`, 500 × 8, 200 resamples",
+        lambda: ck.optimism_corrected(ck.fit_logistic(X, y)).optimism,
+        {"statsmodels loop": partial(optimism_loop, X, y)},
+        10,
     )
 
     # From 70 rows up no subsample is separated, which a peer could not fit.
@@ -147,8 +165,8 @@ def run() -> None:
         return table[["auc_lost", "calibration_slope", "risk_error", "power"]]
 
     peer = replacing(resampling, "auc_measures", auc_loop, ratio)
-    compare("RS(m) curve, 300 × 5", ratio, {"statsmodels loop": peer}, 100)
+    compare("RS(m) curve, 300 × 5", ratio, {"statsmodels loop": peer}, 60)
     peer = replacing(resampling, "posterior_measures", posterior_loop, divergence)
-    compare("Divergence curve, 300 × 5", divergence, {"scikit-learn loop": peer}, 100)
+    compare("Divergence curve, 300 × 5", divergence, {"scikit-learn loop": peer}, 150)
     peer = replacing(Simulator, "_with_fixed_model", studies_loop, audit)
     compare("Audit of 100, 300 and 900 rows × 5", audit, {"statsmodels loop": peer}, 100, 1e-5)

@@ -51,15 +51,19 @@ def by_mlxtend(X: Any, y: Any) -> Any:
 
 def run() -> None:
     header()
-    for n, folded, target in (200, False, 150), (200, True, 150), (2000, False, 30):
+    for n, folded, target in (200, False, 100), (200, True, 100), (2000, False, 25):
         X, y = problem(n, 20)
         folds = ck.stratified_folds(y, 5) if folded else None
         peers = {"statsmodels loop": partial(by_loop, statsmodels_fit, X, y, folds)}
-        if not folded:  # folds multiply every peer's work alike
+        if n == 200 and not folded:  # these two are slower still with folds or more rows
             peers["scikit-learn loop"] = partial(by_loop, sklearn_fit, X, y, None)
             peers["mlxtend"] = partial(by_mlxtend, X, y)
         work = f"Search, {n:,} × 20, size 4" + ", 5-fold" * folded
         compare(work, partial(ours, X, y, folds), peers, target)
+    cells = ck.load("wdbc")  # skewed, correlated and nearly separated
+    X, y = cells.iloc[:, :20].to_numpy(), (cells["diagnosis"] == "malignant").to_numpy(int)
+    peers = {"statsmodels loop": partial(by_loop, statsmodels_fit, X / X.std(axis=0), y, None)}
+    compare("Search, `wdbc`, 569 × 20, size 4", partial(ours, X, y, None), peers, None)
     X, y = problem(200, 20)
     table, search = pd.DataFrame(X).assign(y=y), partial(ours, X, y, None)
     compare_with_r(

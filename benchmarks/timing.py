@@ -1,5 +1,6 @@
 """Timing contenders side by side, after checking that they agree."""
 
+import re
 import shutil
 import subprocess
 import time
@@ -88,6 +89,10 @@ def compare_with_r(
     if shutil.which("Rscript") is None:
         row(work, "", name, "not run: no Rscript on PATH", "", f"{target:g}×")
         return
+    for package in re.findall(r"(\w+)::", code):
+        if subprocess.run(["Rscript", "-e", f"library({package})"], capture_output=True).returncode:
+            row(work, "", name, f"not run: R has no package {package}", "", f"{target:g}×")
+            return
     script = f"""d <- read.csv("d.csv", stringsAsFactors = TRUE)\n{code}
     times <- replicate(3, system.time(answer <<- run())[["elapsed"]])
     cat(format(c(min(times), answer), digits = 15))"""

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -101,15 +102,21 @@ class Recipe:
         structure = (row for row in self.spec.structure if row.term.degree)
         return {parts(row.term.factors): list(map(self._shown, row.columns)) for row in structure}
 
+    @cached_property
+    def _is_row_by_row(self) -> bool:
+        """Whether a few training rows, on their own, get the values that they had in fitting."""
+        if not self.probe:
+            return True
+        rows, expected = self.probe
+        again = np.array(self._run(rows), dtype=float)[:, self.intercept :]
+        return np.allclose(again, expected, 1e-9, 1e-9 * np.abs(expected).max(initial=0))
+
     def __call__(self, table: pd.DataFrame) -> Array:
         """The matrix of new rows."""
-        if self.probe:
-            rows, expected = self.probe
-            again = np.array(self._run(rows), dtype=float)[:, self.intercept :]
-            if not np.allclose(again, expected, 1e-9, 1e-9 * np.abs(expected).max(initial=0)):
-                raise ValueError(
-                    "The formula computes something from all the rows together, such as their "
-                    "mean, so it would give new rows other values. Use center() or scale(), or "
-                    "put a fixed number in its place."
-                )
+        if not self._is_row_by_row:
+            raise ValueError(
+                "The formula computes something from all the rows together, such as their "
+                "mean, so it would give new rows other values. Use center() or scale(), or "
+                "put a fixed number in its place."
+            )
         return np.array(self._run(table), dtype=float)[:, self.intercept :]

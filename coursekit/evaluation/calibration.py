@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, expit, logit
+from scipy.special import betaincinv, expit, logit, ndtri
 
 from coursekit._shared.arguments import check_count
 from coursekit._shared.display import Result
@@ -18,14 +18,15 @@ from coursekit.models.separation import SeparationError
 
 # The splines to try, in order: the quantiles for the knots, and the least size of the rarer class.
 SPLINES = (([0.05, 0.35, 0.65, 0.95], 50), ([0.1, 0.5, 0.9], 15), ([0.0, 1.0], 1))
-CURVE_COLUMNS = ["predicted", "observed", "lower", "upper"]
+CURVE_COLUMNS = pd.Index(["predicted", "observed", "lower", "upper"])
 
 
 def _natural_spline(t: Array, knots: Array) -> Array:
     """A basis, without the constant, of the cubic splines that are straight beyond the knots."""
-    cubes = np.maximum(t[:, None] - knots, 0) ** 3
-    differences = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    return np.column_stack([t, differences[:, :-1] - differences[:, -1:]])
+    beyond = np.maximum(t - knots[:, None], 0)
+    cubes = beyond * beyond * beyond  # several times quicker than a power
+    differences = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
+    return np.vstack([t, differences[:-1] - differences[-1]]).T
 
 
 def check_probabilities(p: Array) -> None:
@@ -111,14 +112,16 @@ class Calibration(Result):
             if np.diff(knots).min() <= 1e-9 * np.abs(knots).max():  # equal but for rounding
                 continue
             try:
-                fit = fit_logistic(_natural_spline(t, knots), y)
+                found = fit_logistic(_natural_spline(t, knots), y).estimate
             except (SeparationError, CollinearityError):
                 continue
             predicted = np.linspace(expit(t.min()), expit(t.max()), 101)
             grid = logit(predicted).clip(t.min(), t.max())  # an end may have rounded to 0 or 1
-            band = fit.predict_interval(_natural_spline(grid, knots))
-            return band.assign(predicted=predicted, observed=band["probability"])[CURVE_COLUMNS]
-        return pd.DataFrame(columns=CURVE_COLUMNS, dtype=float)
+            Z = np.column_stack([np.ones(101), _natural_spline(grid, knots)]) @ found.basis
+            margin = ndtri(0.975) * np.sqrt(np.vecdot(Z @ found.covariance, Z))
+            band = expit(Z @ found.theta + np.outer([0, -1, 1], margin))
+            return pd.DataFrame(np.vstack([predicted, band]).T, columns=CURVE_COLUMNS.view())
+        return pd.DataFrame(columns=CURVE_COLUMNS.view(), dtype=float)
 
     def _require_finite(self, what: str) -> None:
         if np.isinf(self.log_odds).any():

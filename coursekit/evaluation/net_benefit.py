@@ -8,6 +8,8 @@ from coursekit._shared.types import Label
 from coursekit.evaluation.calibration import check_probabilities
 from coursekit.evaluation.roc import read_scores
 
+COLUMNS = pd.Index(["model", "treat_all", "treat_none"])
+
 
 def net_benefit(
     y: ArrayLike, probability: ArrayLike, thresholds: ArrayLike, *, event: Label = None
@@ -47,12 +49,12 @@ def net_benefit(
             "thresholds must be one or more numbers, each at least 0 and below 1 "
             f"(write 0.25 for 25%), but is {thresholds!r}."
         )
-    true_positives = y.sum() - np.sort(p[y]).searchsorted(c, "right")
-    false_positives = (~y).sum() - np.sort(p[~y]).searchsorted(c, "right")
+    events, others = p.compress(y), p.compress(~y)
+    events.sort()
+    others.sort()
+    true_positives = len(events) - events.searchsorted(c, "right")
+    false_positives = len(others) - others.searchsorted(c, "right")
     odds = c / (1 - c)
-    columns = {
-        "model": (true_positives - odds * false_positives) / len(y),
-        "treat_all": y.mean() - odds * (1 - y.mean()),
-        "treat_none": 0.0,
-    }
-    return pd.DataFrame(columns, pd.Index(c, name="threshold"))
+    benefits = [true_positives - odds * false_positives, len(events) - odds * len(others), 0 * odds]
+    values = np.transpose(benefits) / len(y)
+    return pd.DataFrame(values, pd.Index(c, name="threshold"), COLUMNS.view(), copy=False)

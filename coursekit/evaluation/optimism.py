@@ -65,18 +65,32 @@ class Optimism(Result):
         return title, self.table.round(4), [*notes, *self.notes]
 
 
+def _weighted_auc(y: Array, scores: Array, drawn: Array) -> Array:
+    """The AUC of each row of scores (m, n), counting each observation as often as drawn."""
+    order = scores.argsort()
+    places = order + len(y) * np.arange(len(order))[:, None]
+    ordered, counts = scores.take(places), drawn.take(places)
+    events = counts * y[order]
+    up_to = (counts - events).cumsum(axis=1)
+    below, others = up_to - (counts - events), up_to[:, -1].copy()
+    if (tied := ordered[:, 1:] == ordered[:, :-1]).any():  # these share the counts of their run
+        below[:, 1:][tied], up_to[:, :-1][tied] = 0, others.max()
+        below = np.maximum.accumulate(below, axis=1)
+        up_to = np.minimum.accumulate(up_to[:, ::-1], axis=1)[:, ::-1]
+    return (events * (below + up_to)).sum(axis=1) / (2 * others * events.sum(axis=1))
+
+
 def _performance(y: Array, scores: Array, drawn: Array, link: Link) -> Array:
     """AUC, slope and Brier score (m, 3) of scores (m, n), counting each row as often as drawn.
 
     The slope is NaN where all scores are equal, and infinite where they separate the classes.
     """
     flat = np.ptp(scores, axis=1) < MIN_SPREAD
-    auc = np.array(
-        [mann_whitney(y.repeat(d), s.repeat(d)) for s, d in zip(scores, drawn, strict=True)]
-    )
-    Z, _, spread = standardise(link.log_odds(scores)[..., None])
+    auc = mann_whitney(y, scores) if (drawn == 1).all() else _weighted_auc(y, scores, drawn)
+    Z, centre, spread = standardise(link.log_odds(scores)[..., None])
     objective = Objective(Z, y.astype(float), drawn.astype(float))
-    solution, separated, _ = solve_all(objective, np.zeros((len(scores), 2)))
+    start = np.where(spread < 10, np.hstack([centre, spread]), 0)  # a slope of 1
+    solution, separated, _ = solve_all(objective, start, suprema=False)
     slope = np.where(separated, np.inf, solution.coef[:, 1] / spread[:, 0])
     brier = np.average((y - link.probability(scores)) ** 2, axis=1, weights=drawn)
     return np.column_stack([np.where(flat, 0.5, auc), np.where(flat, np.nan, slope), brier])

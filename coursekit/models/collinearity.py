@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from coursekit._shared import Array, listed
+from coursekit.models.solver.linear import eigenvalues_exceed
 
 # A column is redundant when the earlier ones reproduce it to this share of its spread.
 TOLERANCE = 1e-7
@@ -68,7 +69,7 @@ def check_independent(
 
     Returns whether the columns are so far from redundant that X′WX can be inverted as it is.
     """
-    if not len(Z) or np.linalg.eigvalsh(Z @ Z.T if gram is None else gram)[0] > 1e-5 * Z.shape[1]:
+    if not len(Z) or eigenvalues_exceed(Z @ Z.T if gram is None else gram, 1e-5 * Z.shape[1]):
         return True
     R = np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1])
     kept, findings, involved = [0], [], set()

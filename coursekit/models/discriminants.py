@@ -13,7 +13,7 @@ from coursekit.data.design import Design, make_design
 from coursekit.models.collinearity import check_deviations, check_enough_rows
 from coursekit.models.fit_counts import FitCounts
 from coursekit.models.rule import Refits, Rule, cost_threshold
-from coursekit.models.solver.newton import nearly_singular
+from coursekit.models.solver.linear import nearly_singular
 from coursekit.models.standardisation import standardise
 from coursekit.populations.quadric import Quadric, gaussian_log_ratio
 

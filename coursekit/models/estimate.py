@@ -14,7 +14,7 @@ from coursekit.models.solver.links import LOGIT, Link
 from coursekit.models.solver.newton import TOLERANCE, Solution, may_lack_maximum, solve
 from coursekit.models.solver.objective import Objective
 from coursekit.models.solver.peaks import better_of, highest_peak
-from coursekit.models.solver.starting import discriminant_start
+from coursekit.models.solver.starting import discriminant_start, refined_start
 from coursekit.models.standardisation import standardise
 
 MAX_RESTARTS = 30
@@ -107,6 +107,8 @@ def estimate(design: Design, link: Link, firth: bool, all_peaks: bool = True) ->
         theta[0] = -design.offset.mean()
     elif intercept and link is LOGIT and not firth:
         theta = discriminant_start(Z, design.y, gram)
+        if k >= 10 and n >= 200 * k and design.trials is None:
+            theta = refined_start(objective, theta)
 
     solution = solve(objective, theta[None], TOLERANCE if firth else 1e-10)
     restarts = 0
@@ -123,7 +125,10 @@ def estimate(design: Design, link: Link, firth: bool, all_peaks: bool = True) ->
     if firth and all_peaks:
         solution = highest_peak(objective, solution, solution.coef[0])
     basis = basis if rotation is None else basis @ rotation
-    covariance = np.linalg.inv(information(objective, solution.coef)[0])
+    # A last step that moved no log-odds by 1e-8 changed no variance by that share of itself.
+    moved = firth or link is not LOGIT or np.abs(solution.step @ objective.X).max() > 1e-8
+    [H] = information(objective, solution.coef) if moved else solution.curvature
+    covariance = np.linalg.inv(H)
     theta, value = solution.coef[0], float(solution.value[0])
     return Estimate(design, link, firth, rotation, basis, theta, value, covariance)
 

@@ -125,7 +125,9 @@ class LogisticFit(Rule):
     @property
     def coef(self) -> pd.Series:
         """The estimates, intercept first."""
-        return pd.Series(self.estimate.basis @ self.estimate.theta, self.names, name="coef")
+        return pd.Series(
+            self.estimate.basis @ self.estimate.theta, self.names, name="coef", copy=False
+        )
 
     @property
     def cov(self) -> pd.DataFrame:
@@ -138,7 +140,7 @@ class LogisticFit(Rule):
         """The standard errors, from the expected information at the estimate."""
         basis = self.estimate.basis
         variance = np.vecdot(basis @ self.estimate.covariance, basis)
-        return pd.Series(np.sqrt(variance), self.names, name="std_err")
+        return pd.Series(np.sqrt(variance), self.names, name="std_err", copy=False)
 
     @property
     def z_values(self) -> pd.Series:

@@ -12,11 +12,11 @@ from coursekit.data.outcome import as_pandas
 from coursekit.models.estimate import information
 from coursekit.models.fit_counts import WEAK_PRIOR_SD, FitCounts
 from coursekit.models.separation import is_separated, separates
+from coursekit.models.solver.linear import nearly_singular
 from coursekit.models.solver.links import LINKS
 from coursekit.models.solver.newton import (
     Solution,
     may_lack_maximum,
-    nearly_singular,
     resume,
     solve,
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from coursekit._shared import Array
 from coursekit._shared.parallel import progress
+from coursekit.models.solver.linear import identity, nearly_singular, solve_linear
 from coursekit.models.solver.objective import BLOCK, Objective
 from coursekit.models.solver.products import SparseProducts
 
@@ -17,6 +17,8 @@ MAX_STEPS = 200
 MAX_EXACT_FIRTH = 12  # coefficients, up to which every step uses the true curvature
 MAX_SCORING_STEPS = 25
 TOLERANCE = 1e-13  # the gain in log-likelihood at which a single fit stops
+
+_count = np.count_nonzero  # several times quicker than .any() or .all() on a short array
 
 
 class Solution(NamedTuple):
@@ -95,20 +97,20 @@ def _solve_block(objective: Objective, coef: Array, tolerance: float, max_steps:
         done = converged = gain < tolerance
         if can_diverge:
             # One whose steps are still long goes on until its direction is clear.
-            if converged.any():
+            if _count(converged):
                 converged &= (gain < TOLERANCE) | ~_is_long_step(step, objective)
             done = converged | objective.proves_separation(value)
         elif objective.firth:
             done = converged | stuck
         if not steps_left:
             done = np.ones_like(done)
-        if done.any():
+        if stopping := _count(done):
             last = coef + step * converged[:, None], value + gain * converged
             solution = Solution(*last, gradient, curvature, step, converged)
-            if not finished and done.all():
+            if not finished and stopping == len(done):
                 return solution
             finished.append([part[done] for part in (members, *solution)])
-            if done.all():
+            if stopping == len(done):
                 break
             going = ~done
             objective, members = objective.take(going), members[going]
@@ -123,22 +125,19 @@ def _solve_block(objective: Objective, coef: Array, tolerance: float, max_steps:
     return Solution(*(part[order] for part in parts))
 
 
-_identity = lru_cache(maxsize=64)(np.eye)
-
-
 def _newton_step(objective: Objective, gradient: Array, curvature: Array) -> Array:
     """Solve curvature · step = gradient, within the directions that are free."""
-    identity = _identity(gradient.shape[1])
-    size = np.abs(curvature.trace(axis1=1, axis2=2))[:, None, None]
+    p = gradient.shape[1]
+    size = np.add.reduce(np.abs(curvature.diagonal(0, 1, 2)), 1, initial=1e-86)[:, None, None]
     if (free := objective.free) is not None:
         gradient = (free @ gradient[..., None])[..., 0]
-        curvature = free @ curvature @ free + size * (identity - free)
+        curvature = free @ curvature @ free + size * (identity(p) - free)
     if objective.firth and not objective.scoring:  # not concave everywhere: make the step go uphill
         roots, axes = np.linalg.eigh(curvature)
         curvature = (axes * np.abs(roots)[:, None]) @ axes.mT
     # A ridge at the level of rounding keeps one singular member from stopping the rest.
-    step = np.linalg.solve(curvature + (1e-14 * size + 1e-100) * identity, gradient[..., None])
-    return (step if free is None else free @ step)[..., 0]
+    step = solve_linear(curvature + 1e-14 * size * identity(p), gradient)
+    return step if free is None else (free @ step[..., None])[..., 0]
 
 
 def _line_search(
@@ -146,12 +145,14 @@ def _line_search(
 ) -> tuple[Array, Array, Array, Array]:
     """Take each member's step, shortened until the objective does not fall."""
     # Where the objective is nearly flat, the full step is far too long.
-    if np.abs(step).max() > 10:
+    if _count(np.abs(step) > 10):
         longest = 10 + np.abs(coef).max(axis=1, keepdims=True)
         step = step * longest / np.maximum(np.abs(step).max(axis=1, keepdims=True), longest)
-    floor = value - 1e-12 * (1 + np.abs(value))
-    moved = coef + step
+    before, moved = value, coef + step
     value, gradient, curvature = objective.evaluate(moved)
+    if _count(value >= before) == len(value):
+        return moved, value, gradient, curvature
+    floor = before - 1e-12 * (1 + np.abs(before))
     for halvings in range(1, 60):
         fell = ~(value >= floor)
         if not fell.any():
@@ -163,7 +164,7 @@ def _line_search(
 
 def _is_long_step(step: Array, objective: Objective) -> Array:
     """Whether a step could move some log-odds by 1; no standardised value exceeds √n."""
-    return np.abs(step).sum(axis=1) > 0.1 / np.sqrt(objective.X.shape[-1])
+    return np.add.reduce(np.abs(step), 1) > 0.1 / objective.X.shape[-1] ** 0.5
 
 
 def may_lack_maximum(solution: Solution, objective: Objective) -> Array:
@@ -174,14 +175,3 @@ def may_lack_maximum(solution: Solution, objective: Objective) -> Array:
     """
     long_step = _is_long_step(solution.step, objective)
     return ~solution.converged | long_step | nearly_singular(solution.curvature)
-
-
-def nearly_singular(matrices: Array, floor: float = 1e-9) -> Array:
-    """Which of a stack of symmetric matrices have an eigenvalue under `floor` times their mean."""
-    mean = matrices.trace(axis1=1, axis2=2) / matrices.shape[1]
-    scaled = matrices / np.maximum(mean, 1e-300)[:, None, None]
-    # The determinant is at most e times the least eigenvalue, and is far quicker to compute.
-    suspect = np.linalg.det(scaled) < np.e * floor
-    if suspect.any():
-        suspect[suspect] = np.linalg.eigvalsh(scaled[suspect])[:, 0] < floor
-    return suspect

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from coursekit._shared import Array
+from coursekit.models.solver.linear import identity, inverse_and_log_det
 from coursekit.models.solver.links import LOGIT, Link
 from coursekit.models.solver.products import DenseProducts, SparseProducts, tabulate
 
@@ -44,7 +44,7 @@ class Objective:
 
     def proves_separation(self, value: Array) -> Array:
         """A row on the wrong side costs at least log 2, so a higher log-likelihood has none."""
-        return (value > -0.69) & (self.offset is None)
+        return value > (-0.69 if self.offset is None else np.inf)
 
     def take(self, members: Any) -> "Objective":
         """Some of the members."""
@@ -53,7 +53,7 @@ class Objective:
             array = getattr(self, name)
             if array is not None and array.ndim == stacked:
                 own[name] = array[members]
-        return replace(self, **own)
+        return Objective(**vars(self) | own)
 
     def linear_predictor(self, coef: Array, rows: slice = slice(None)) -> Array:
         """Each member's x′β, with the offset."""
@@ -77,7 +77,7 @@ class Objective:
         if self.precision:
             value -= self.precision * ((coef - self.prior_mean) ** 2).sum(axis=1) / 2
             gradient -= self.precision * (coef - self.prior_mean)
-            curvature += self.precision * np.eye(p)
+            curvature += self.precision * identity(p)
         if self.scoring:
             return self._with_firth_scoring(coef, value, gradient, curvature)
         if self.firth:
@@ -88,13 +88,13 @@ class Objective:
         """The log-likelihood, the score and minus the Hessian, summed over some rows."""
         X, y = self.X[..., rows], self.y[..., rows]
         weights: Any = None if self.weights is None else self.weights[..., rows]
-        only_weights_differ = X.ndim == 2 and y.ndim == 1 and np.ndim(weights) == 2
+        only_weights_differ = weights is not None and (X.ndim, y.ndim, weights.ndim) == (2, 1, 2)
         if only_weights_differ and (coef == coef[0]).all():  # refits start from one place
             coef = coef[:1]
         # For each row: ℓᵢ, yᵢ − pᵢ and pᵢ (1 − pᵢ), or the probit link's counterparts.
         loglik, residual, curvature = self.link.terms(self.linear_predictor(coef, rows), y)
         if weights is None:
-            log_likelihood = loglik.sum(axis=1)
+            log_likelihood = np.add.reduce(loglik, axis=1)
         else:
             log_likelihood = np.vecdot(loglik, weights)
             residual, curvature = residual * weights, curvature * weights
@@ -121,7 +121,7 @@ class Objective:
         t = self.linear_predictor(coef)
         _, half_less_p, variance = LOGIT.terms(t, np.array(0.5))
         w = variance if self.weights is None else variance * self.weights
-        inverse, log_det = _inverse_and_log_det(information)
+        inverse, log_det = inverse_and_log_det(information)
         if self.products is None:
             q = np.einsum("...jn,...jn->...n", inverse @ self.X, self.X)
         else:
@@ -148,19 +148,6 @@ class Objective:
         penalty, slope = np.log(roots).sum(axis=1) / 2, predictor(w1 * q, self.X.mT) / 2
         hessian = ((self.X * (w2 * q)[:, None]) @ self.X.mT - change @ change.mT) / 2
         return value + penalty, gradient + slope, information - hessian
-
-
-def _inverse_and_log_det(matrices: Array) -> tuple[Array, Array]:
-    """For a stack of positive definite matrices; one that is singular gets a small ridge."""
-    inverse, diagonals = np.empty_like(matrices), np.empty(matrices.shape[:2])
-    for k, matrix in enumerate(matrices):
-        factor, failed = lapack.dpotrf(matrix)
-        if failed:
-            ridge = 1e-12 * matrix.trace() + 1e-100
-            factor, _ = lapack.dpotrf(matrix + ridge * np.eye(len(matrix)))
-        diagonals[k], (root, _) = factor.diagonal(), lapack.dtrtri(factor)
-        inverse[k] = root @ root.T
-    return inverse, 2 * np.log(diagonals).sum(axis=1)
 
 
 def predictor(coef: Array, X: Array) -> Array:

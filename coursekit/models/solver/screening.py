@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coursekit._shared import Array
+from coursekit.models.solver.linear import invert_in_place
 from coursekit.models.solver.links import LOGIT
 from coursekit.models.solver.objective import BLOCK, Objective
 from coursekit.models.solver.products import MAX_PRODUCTS, DenseProducts
@@ -138,7 +139,7 @@ class _RoughFits:
         if self.precision:
             gradient -= self.precision * coef
             curvature[range(p), range(p)] += self.precision
-        trace, inverse = curvature.trace(), _inverse(curvature)
+        trace, inverse = curvature.trace(), invert_in_place(curvature)
         step = np.einsum("ijm,jm->im", inverse, gradient)
         self.coef[:, self.going] = coef = coef + step
         return _Step(coef, step, np.sqrt(np.abs((step * gradient).sum(axis=0))), trace, inverse)
@@ -174,16 +175,3 @@ _short_dot = partial(np.einsum, "...n,...n")  # saves a call of BLAS for each pr
 def _rows(values: Any, members: Any) -> Any:
     """Some members' rows of an array (m, n); what all share is left as it is."""
     return values[members] if np.ndim(values) == 2 else values
-
-
-def _inverse(A: Array) -> Array:
-    """Invert positive definite matrices (p, p, m) in place, by Gauss–Jordan elimination.
-
-    For many small matrices this is several times quicker than a call of LAPACK for each.
-    """
-    for j in range(len(A)):
-        column, pivot = A[:, j].copy(), A[j, j].copy()
-        A[:, j], A[j, j], column[j] = 0, 1, 0
-        A[j] /= pivot
-        A -= column[:, None] * A[j]
-    return A

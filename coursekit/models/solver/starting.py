@@ -1,8 +1,11 @@
 """A good place for Newton's method to start."""
 
 import numpy as np
+from scipy.special import expit
 
 from coursekit._shared import Array
+from coursekit.models.solver.linear import identity, solve_linear
+from coursekit.models.solver.objective import Objective
 
 
 def discriminant_start(Z: Array, y: Array, gram: Array | None = None) -> Array:
@@ -18,8 +21,8 @@ def discriminant_start(Z: Array, y: Array, gram: Array | None = None) -> Array:
 
 def start_from_moments(gram: Array, moment: Array) -> Array:
     """The same, from the means of zz′ (..., p, p) and of zy (..., p)."""
-    ridge = 1e-3 * np.eye(moment.shape[-1])  # keeps redundant columns harmless
-    coef = np.linalg.solve(gram + ridge, moment[..., None])[..., 0]
+    ridge = 1e-3 * identity(moment.shape[-1])  # keeps redundant columns harmless
+    coef = solve_linear(gram + ridge, moment)
     share = np.minimum(moment[..., 0] + 1e-9, 1 - 1e-9)
     variance = share * (1 - share)
     residual = np.maximum(share - np.vecdot(coef, moment), 0.2 * variance)
@@ -27,3 +30,21 @@ def start_from_moments(gram: Array, moment: Array) -> Array:
     coef /= residual[..., None]
     coef[..., 0] += np.log(share / (1 - share))
     return coef
+
+
+def refined_start(objective: Objective, coef: Array) -> Array:
+    """Move logit coefficients (p,) on by steps that share one Hessian, while those converge fast.
+
+    With many rows the Hessian hardly changes, and it is most of the work of a Newton step.
+    """
+    _, [gradient], [curvature] = objective.evaluate(coef[None])
+    step = solve_linear(curvature, gradient)
+    while (gain := step @ gradient) > 1e-15:
+        moved = coef + step
+        gradient = objective.X @ (objective.y - expit(moved @ objective.X))
+        following = solve_linear(curvature, gradient)
+        share = following @ gradient / gain  # of the gain that is left
+        coef, step = moved if share < 0.25 else coef, following
+        if not share < 0.01:
+            return coef
+    return coef + step
