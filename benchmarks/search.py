@@ -70,9 +70,9 @@ def run() -> None:
         "Search, 200 × 20, size 4", search, table, "R's `glm.fit` loop", R_LOOP, 30, 1e-6
     )
 
-    long = partial(ours, *problem(300, 30), 5, 5)
+    long = partial(ours, *problem(300, 34), 5, 5)
     alone, expected = timed(long)
     with joblib.parallel_config(n_jobs=2):
         shared, answer = timed(long)
     assert answer.equals(expected)
-    report("Search, 300 × 30, size 5, 5-fold, two workers", shared, {"one worker": alone}, 1.7)
+    report("Search, 300 × 34, size 5, 5-fold, two workers", shared, {"one worker": alone}, 1.7)

@@ -10,7 +10,7 @@ from coursekit._shared import Array
 from coursekit.evaluation.roc import mann_whitney
 from coursekit.models.fit_counts import FitCounts
 from coursekit.models.solver.objective import Objective
-from coursekit.models.solver.screening import rough_fits
+from coursekit.models.solver.screening import MAX_COLUMNS, rough_fits
 from coursekit.models.stack import solve_all
 from coursekit.populations.quadric import weighted_sum
 from coursekit.selection.panels import TrainingSet, with_intercept
@@ -126,6 +126,8 @@ def score_panels(
 
     if len(panels) > 4 * top and len(panels) * (splits.y.shape[1] + 100) >= MIN_SCREENED:
         for members, columns in groups:
+            if columns.shape[1] >= MAX_COLUMNS:
+                continue
             size = (columns.shape[1] + 1) * splits.y.shape[1]
             parts = [splits.upper_bounds(columns[batch]) for batch in _batches(len(columns), size)]
             aucs[:, members] = np.hstack(parts)

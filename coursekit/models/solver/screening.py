@@ -53,7 +53,7 @@ def warm_start(objective: Objective, start: Array, tolerance: float) -> Array:
     """Starting values (m, p) from which `solve` usually needs one step to meet `tolerance`."""
     if not can_screen(objective, len(start)):
         return start
-    fits, previous = _RoughFits(objective, start), np.inf
+    fits, previous = _RoughFits(objective, start), np.full(len(start), np.inf)
     for _ in range(MAX_STEPS):
         decrement = fits.step().decrement
         # There is no line search here, so a member that moves away goes back to its start.
