@@ -1,0 +1,51 @@
+"""What users wait for, against release 0.1.0: its own code and lectures, taken from git."""
+
+import io
+import os
+import subprocess
+import sys
+import zipfile
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.timing import header, report, timed
+
+RELEASE = "3602659"
+COMMAND = "from coursekit.cli import app; app()"
+LECTURE = "import nbclient, nbformat, sys; nbclient.execute(nbformat.read(sys.argv[1], 4))"
+
+
+def _seconds(tree: Path, *arguments: str) -> float:
+    environment = os.environ | {"PYTHONPATH": str(tree)}
+    command = [sys.executable, "-c", *arguments]
+    run = partial(subprocess.run, command, cwd=tree, env=environment, capture_output=True)
+    return min(timed(partial(run, check=True), 0)[0] for _ in range(2))
+
+
+def run() -> None:
+    header()
+    with TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", "--format=zip", RELEASE])
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+        data, page = Path("coursekit/data/files").resolve(), str(Path(folder, "plan.html"))
+        plans = {
+            "heart_cleveland": ["--outcome=disease"],
+            "wdbc": ["--outcome=diagnosis", "--event=malignant"],
+        }
+        jobs = {
+            f"`coursekit plan` on `{name}`": [
+                COMMAND,
+                "plan",
+                f"{data / name}.csv",
+                *options,
+                "-o",
+                page,
+            ]
+            for name, options in plans.items()
+        }
+        for lecture in sorted(Path("notebooks").glob("1[23]_*.ipynb")):
+            jobs[f"Lecture {lecture.name[:2]}"] = [LECTURE, str(lecture)]
+        for work, arguments in jobs.items():
+            now, then = (_seconds(tree, *arguments) for tree in (Path.cwd(), Path(folder)))
+            report(work, now, {"0.1.0": then}, 2)
