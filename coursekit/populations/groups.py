@@ -147,7 +147,8 @@ class GroupPopulation(Result):
         means = np.linalg.solve(self._root, self.means.T).T
         distance = np.linalg.norm(means[:, None] - means, axis=2)
         aucs = np.where(np.eye(len(means)), np.nan, ndtr(distance / np.sqrt(2)))
-        return pd.DataFrame(aucs, self.labels, self.labels)
+        labels = pd.Index(self.labels)
+        return pd.DataFrame(aucs, labels, labels.copy())
 
     def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
         title = f"Simulated population: {len(self.labels)} groups, {len(self.columns)} features"

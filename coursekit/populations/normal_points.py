@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from coursekit._shared import Array, read_only
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def normal_points(count: int, dimensions: int) -> Array:
     """`count` evenly spread points (a power of two), shape (count, dimensions)."""
     if dimensions <= 1:

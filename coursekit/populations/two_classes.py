@@ -258,6 +258,7 @@ def covariance_matrix(values: Any, k: int, name: str) -> Array:
         raise ValueError(f"{name} must have shape {(k, k)}, not {cov.shape}.")
     if np.isfinite(cov).all() and (np.diag(cov) > 0).all():
         correlation = cov / np.sqrt(np.outer(np.diag(cov), np.diag(cov)))
-        if np.allclose(correlation, correlation.T) and np.linalg.eigvalsh(correlation)[0] > 1e-14:
+        is_symmetric = np.abs(correlation - correlation.T).max(initial=0) < 1e-5
+        if is_symmetric and np.linalg.eigvalsh(correlation)[0] > 1e-14:
             return read_only(cov)
     raise ValueError(f"{name} must be symmetric and positive definite.")

@@ -98,7 +98,7 @@ class NestedSearch(Result):
 
     @property
     def std_err(self) -> float:
-        """The folds' standard deviation over √folds: rough, since they share learning rows."""
+        """The folds' standard deviation over √folds: rough, since they share training rows."""
         return float(self.table["test_auc"].sem())
 
     def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
