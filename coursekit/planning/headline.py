@@ -85,7 +85,7 @@ def _about_model(pilot: Pilot) -> Iterator[str]:
     if terms and pilot.screened.typed:
         yield f"Your formula seems to lack {joined(terms)}, which no sample size makes up for."
     elif terms:
-        yield f"The pilot shows {joined(terms)}, and the size allows for that."
+        yield f"The pilot suggests {joined(terms)}, and the size allows for that."
     close = [pair for pair in pilot.pairs if pair.rival]
     if close and len(pilot.pairs) > 1:
         yield f"For {counted(len(close), 'pair')} of classes, other panels would do about as well."

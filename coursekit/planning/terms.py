@@ -19,7 +19,9 @@ from coursekit.models.solver.objective import Objective
 from coursekit.models.solver.starting import discriminant_start
 from coursekit.models.standardisation import standardise
 
-LEVEL = 0.05  # for all the terms that one check tries, together
+# For all the terms of one check together. It is generous: a needless term costs a few patients,
+# but no number of patients makes up for a missing one.
+LEVEL = 0.1
 SEARCH_LEVEL = 0.01  # stricter, since nested validation does not repeat this choice
 MAX_CHECKED = 12  # features whose products are tried
 MIN_AUC_GAIN = 0.02  # that a curve must bring to matter in the search

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import coursekit as ck
 from coursekit.planning.odds_ratios import odds_ratios
-from coursekit.planning.terms import curves, interactions, missing_terms
+from coursekit.planning.terms import LEVEL, curves, interactions, missing_terms
 
 
 def simulated(log_odds, n=500, seed=1):
@@ -79,7 +79,9 @@ def test_a_right_model_seldom_gets_a_term_and_units_do_not_matter():
         )
         return [term.name for term in terms]
 
-    assert np.mean([bool(found(simulated("a - b", 150, seed))) for seed in range(60)]) <= 0.1
+    assert (
+        np.mean([bool(found(simulated("a - b", 150, seed))) for seed in range(200)]) <= LEVEL + 0.02
+    )
     table = simulated("a + a * b")
     years = table.assign(a=2000 + table["a"], b=1e-6 * table["b"])
     assert found(table) == found(years) == ["the interaction of a and b"]
