@@ -63,7 +63,10 @@ def auc_loop(X: Any, labels: Any, sizes: Any) -> Any:
     for d, Z in enumerate(X.mT):
         coef = None
         for i, m in enumerate(sizes):
-            coef = statsmodels_fit(Z[:m], labels[:m], coef)
+            try:
+                coef = statsmodels_fit(Z[:m], labels[:m], coef)
+            except np.linalg.LinAlgError:  # it has no line search, so a warm start can diverge
+                coef = statsmodels_fit(Z[:m], labels[:m])
             score = Z @ coef
             measures[:2, i, d] = quick_auc(labels[:m], score[:m]), quick_auc(labels[m:], score[m:])
     return measures

@@ -61,9 +61,9 @@ def run() -> None:
         work = f"Search, {n:,} × 20, size 4" + ", 5-fold" * folded
         compare(work, partial(ours, X, y, folds), peers, target)
     cells = ck.load("wdbc")  # skewed, correlated and nearly separated
-    X, y = cells.iloc[:, :20].to_numpy(), (cells["diagnosis"] == "malignant").to_numpy(int)
+    X, y = cells.iloc[:, :14].to_numpy(), (cells["diagnosis"] == "malignant").to_numpy(int)
     peers = {"statsmodels loop": partial(by_loop, statsmodels_fit, X / X.std(axis=0), y, None)}
-    compare("Search, `wdbc`, 569 × 20, size 4", partial(ours, X, y, None), peers, None)
+    compare("Search, `wdbc`, 569 × 14, size 4", partial(ours, X, y, None), peers, None)
     X, y = problem(200, 20)
     table, search = pd.DataFrame(X).assign(y=y), partial(ours, X, y, None)
     compare_with_r(
