@@ -125,8 +125,8 @@ def estimate(design: Design, link: Link, firth: bool, all_peaks: bool = True) ->
     if firth and all_peaks:
         solution = highest_peak(objective, solution, solution.coef[0])
     basis = basis if rotation is None else basis @ rotation
-    # A last step that moved no log-odds by 1e-8 changed no variance by that share of itself.
-    moved = firth or link is not LOGIT or np.abs(solution.step @ objective.X).max() > 1e-8
+    # A last step that moved no log-odds by 1e-11 changed no variance by that share of itself.
+    moved = firth or link is not LOGIT or np.abs(solution.step @ objective.X).max() > 1e-11
     [H] = information(objective, solution.coef) if moved else solution.curvature
     covariance = np.linalg.inv(H)
     theta, value = solution.coef[0], float(solution.value[0])

@@ -86,4 +86,4 @@ def test_a_long_fit_solves_its_equations_and_has_the_information_at_the_estimate
     Z, p = np.column_stack([np.ones(5000), fit.design.X]), fit.predict_proba()
     covariance = np.linalg.inv((Z.T * p * (1 - p)) @ Z)
     assert np.abs(covariance @ Z.T @ (y - p) / fit.std_err).max() < 1e-8
-    assert_allclose(fit.std_err, np.sqrt(covariance.diagonal()), rtol=1e-8)
+    assert_allclose(fit.std_err, np.sqrt(covariance.diagonal()), rtol=1e-10)

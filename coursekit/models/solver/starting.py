@@ -39,7 +39,7 @@ def refined_start(objective: Objective, coef: Array) -> Array:
     """
     _, [gradient], [curvature] = objective.evaluate(coef[None])
     step = solve_linear(curvature, gradient)
-    while (gain := step @ gradient) > 1e-15:
+    while (gain := step @ gradient) > 1e-18:
         moved = coef + step
         gradient = objective.X @ (objective.y - expit(moved @ objective.X))
         following = solve_linear(curvature, gradient)
