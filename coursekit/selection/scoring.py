@@ -16,7 +16,7 @@ from coursekit.populations.quadric import weighted_sum
 from coursekit.selection.panels import TrainingSet, with_intercept
 from coursekit.selection.search_space import SearchSpace
 
-BATCH = 2**20  # feature values gathered at once
+BATCH = 2**19  # feature values gathered at once; larger arrays cost page faults
 ACCURACY = 0.07  # of a rough fit's log-odds, relative to its slopes; it affects only the speed
 MIN_SCREENED = 2**14  # panels × (rows + 100), under which screening costs more than it saves
 
