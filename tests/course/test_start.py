@@ -77,7 +77,7 @@ def test_an_update_loses_nothing_and_keeps_each_notebook_with_its_checks(tmp_pat
 
 def test_a_corrected_lecture_is_announced(tmp_path, monkeypatch):
     source = tmp_path / "source"
-    shutil.copytree(ROOT / "notebooks", source / "notebooks")
+    shutil.copytree(ROOT / "notebooks", source / "notebooks", copy_function=shutil.copyfile)
     shutil.copy(ROOT / "welcome.ipynb", source)
     monkeypatch.setattr("coursekit.course.start.material", lambda: source)
     start(tmp_path / "course")

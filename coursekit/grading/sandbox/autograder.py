@@ -136,7 +136,7 @@ class Autograder:
             scratch = Path(folder)
             for name in self._files:
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(self.master.path.parent / name, scratch / name)
+                shutil.copy(self.master.path.parent / name, scratch / name)
             for name, content in files:
                 with contextlib.suppress(OSError):  # the given data stay as they were given
                     (scratch / name).parent.mkdir(parents=True, exist_ok=True)

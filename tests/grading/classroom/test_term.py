@@ -197,7 +197,7 @@ def run_term(platform, path, folder):
         "scanned",
         *(["late", "extended"] if platform is Canvas else []),
     }, unusual
-    shutil.copytree(output, folder / "first")
+    shutil.copytree(output, folder / "first", copy_function=shutil.copyfile)
 
     course.hand_in("Latecomer", Work(master, "last").files(), days_late=1)
     grade(path, course.download(["Latecomer"]), *course.export())
