@@ -79,7 +79,8 @@ def _separator(text: str) -> str:
 
     if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', text):  # from R's write.table
         return " "
-    return max(SEPARATORS, key=agreement) if any(map(agreement, SEPARATORS)) else ","
+    fits = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
+    return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
 
 
 def as_text(value: Any) -> Any:

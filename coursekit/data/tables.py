@@ -1,7 +1,8 @@
 """Reading a user's table, as people really save them."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from coursekit._shared import as_list, check_choice, check_count, listed
-from coursekit._shared.csv_files import CsvFile, check_size, read_csv
+from coursekit._shared.csv_files import check_size, read_csv
 from coursekit.data import cells as files
-from coursekit.data.columns import Column, readings, tidy
+from coursekit.data.columns import DASHES, Column, decimal_mark, narrowed, readings, tidy
 
+TOP = 50  # so many rows show where the header is, and which columns hold numbers
 TOTALS = {"total", "totals", "grand total", "sum", "suma", "totales", "итого", "всего"}
 
 
@@ -70,153 +72,117 @@ def read_table(
     (150, 5)
     """
     check_choice("decimal", decimal, [None, ".", ","])
-    path, file, notes = Path(path).expanduser(), None, list[str]()
-    check_size(path)
-    if path.suffix.lower() in files.STATISTICAL:
-        body = files.statistical_cells(path, encoding).rename(lambda row: row + 1)
-    else:
-        file = None if files.is_workbook(path) else read_csv(path, encoding, separator)
-        cells = files.text_cells(file) if file else files.workbook_cells(path, sheet)
-        body, notes = _find_table(cells.rename(lambda row: row + 1), header_row, file, separator)
-    if body.columns.has_duplicates:
-        twice = body.columns[body.columns.duplicated()].unique()
-        raise ValueError(f"Several columns are called {listed(twice)}. Rename them.")
+    check_size(path := Path(path).expanduser())
     missing, text, merge = map(as_list, (missing, text, merge))
+    top: list[list[Any]] = []
+    if path.suffix.lower() in files.STATISTICAL:
+        body = files.statistical_table(path, encoding)
+        names = list(body)
+    elif files.is_workbook(path):
+        names, top, rows = _find_table(files.workbook_rows(path, sheet), list, header_row)
+        body = pd.DataFrame(rows.values(), list(rows), dtype=object)
+        body = body.where(body != "").infer_objects()
+    else:
+        file = read_csv(path, encoding, separator)
+        names, top, rows = _find_table(files.text_rows(file), files.split, header_row)
+        spaces = names[0].count(" ") if len(names) == 1 and not separator else 0
+        if spaces and all(row.count(" ") == spaces for row in rows.values()):
+            raise ValueError("The file has one column, or several between spaces. Pass separator=.")
+        # Between commas, a point is decimal. Then "1,2" in another column is a list, not a number.
+        if file.separator == "," and any("." in readings(c) for c in chain(*top) if "." in c):
+            decimal = decimal or "."
+        body = files.parse(rows, names, top, text, decimal or decimal_mark(top))
     for name in *text, *merge:
-        check_choice("Each column of text= and merge=", name, body.columns)
+        check_choice("Each column of text= and merge=", name, names)
 
-    codes = {tidy(entry).casefold() for entry in missing}
-    columns = [Column(name, cells, codes) for name, cells in body.items()]
-    marks = {column: column.decimal_marks for column in columns if column.name not in text}
-    usual = set().union(*marks.values())
-    # Between commas, a point is decimal. Then "1,2" in another column is a list, not a number.
-    points = file and file.separator == "," and body[:200].map(_is_decimal_point).any(axis=None)
-    if points:
-        usual = {"."}
-    table = {}
-    for column in columns:
-        if column.name in text or (points and not decimal and marks[column] == {","}):
-            table[column.name] = column.as_typed()
+    codes, table = {tidy(entry).casefold() for entry in missing}, {}
+    for j, (name, (_, cells)) in enumerate(zip(names, body.items(), strict=True), 1):
+        if not name and not any(map(tidy, cells.dropna())):
             continue
-        values = column.truths()
+        if (name := name or f"column {j}") in table:
+            raise ValueError(f"Several columns are called {name!r}. Rename them.")
+        if cells.dtype.kind in "if" and name not in text:
+            table[name] = cells.to_numpy()
+            continue
+        column = Column(name, cells, codes)
+        values = column.as_typed() if name in text else column.truths()
         values = column.dates(day_first) if values is None else values
-        values = column.numbers(decimal, usual) if values is None else values
-        if values is None:
-            values, merged = column.labels(column.name in merge)
-            notes += merged
-        table[column.name] = values
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
-    return pd.DataFrame(table).infer_objects()
+        values = column.numbers(decimal, top) if values is None else values
+        table[name] = column.labels(name in merge) if values is None else values
 
-
-def _is_decimal_point(cell: str) -> bool:
-    return "." in cell and "." in readings(cell)
-
-
-def _is_filled(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(tidy(cell))
+    # Dashes alone are a rule or a row of units, unless one of them turned out to be a level.
+    dashes = np.all([pd.isna(values) for values in table.values()], axis=0)
+    if dashes.any():
+        dashes[dashes] = body[dashes].map(tidy).isin(DASHES).any(axis=1)
+        for line in body.index[dashes]:
+            warnings.warn(f"Row {line} holds only dashes and was left out.", stacklevel=2)
+        table = {name: values[~dashes] for name, values in table.items()}
+    return pd.DataFrame({name: narrowed(values, codes) for name, values in table.items()})
 
 
 def _find_table(
-    cells: pd.DataFrame, header_row: int | None, file: CsvFile | None, separator: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows between the header and any notes or totals, under the names of the columns."""
-    blank = cells.index  # each column rules out most rows, so few cells are looked at
-    for _, column in cells.items():
-        blank = blank[~column[blank].map(_is_filled).to_numpy(bool)]
-    cells = cells.drop(index=blank)
-    if len(cells) < 2:
+    rows: dict[int, Any], split: Callable[[Any], list[Any]], header_row: int | None
+) -> tuple[list[str], list[list[Any]], dict[int, Any]]:
+    """The names, the cells of the first rows, and all rows down to any notes or totals."""
+    if len(rows) < 2:
         raise ValueError("The file holds no table: it needs a header and at least one row.")
-    header_row = _header_row(cells[:200]) if header_row is None else header_row
+    if header_row is None:
+        header_row = _header_row({n: split(rows[n]) for n in islice(rows, TOP)})
     check_count("header_row", header_row)
-    if header_row not in cells.index[:-1]:
+    header = rows.get(header_row)
+    rows = {n: row for n, row in rows.items() if n > header_row and row != header}
+    if not header or not rows:
         raise ValueError(f"Row {header_row} is empty, or has no rows under it.")
-    header, body = cells.loc[header_row], cells.loc[header_row + 1 :]
-    body, notes = body[(body.to_numpy() != header.to_numpy()).any(axis=1)], list[str]()
-    while len(body) > 1 and (kind := _footer(body)):
-        notes.append(f"Row {body.index[-1]} was taken for {kind} and left out.")
-        body = body[:-1]
-    if body.empty:
-        raise ValueError("The table has a header but no rows.")
-    names = list(map(tidy, header))
-    if file:
-        names = _checked_names(names, header_row, body, file)
-    if (
-        len(names) == 1
-        and not separator
-        and body[0].str.count(" ").eq(names[0].count(" ") or -1).all()
-    ):
-        raise ValueError("The file has one column, or several between spaces. Pass separator=.")
-    used = [j for j, name in enumerate(names) if name or any(map(_is_filled, body[j]))]
-    return body[used].set_axis([names[j] or f"column {j + 1}" for j in used], axis=1), notes
+    names = list(map(tidy, split(header)))
+    while len(names) > 1 and len(rows) > 1 and (kind := _footer(rows, split)):
+        warnings.warn(f"Row {rows.popitem()[0]} was taken for {kind} and left out.", stacklevel=3)
+    top = list(map(split, islice(rows.values(), TOP)))
+    one_more = all(len(row) == len(names) + 1 for row in top) and any(tidy(row[-1]) for row in top)
+    if one_more and len({row[0] for row in top}) == len(top):
+        names.insert(0, "")  # R leaves the column of row names without a name
+    return names, top, rows
 
 
-def _header_row(top: pd.DataFrame) -> int:
+def _header_row(top: dict[int, list[Any]]) -> int:
     """The first row that is about as wide as the table; titles are narrower."""
-    filled, numbers = top.map(_is_filled).to_numpy(), top.map(readings).map(bool).to_numpy()
-    widths = filled.sum(axis=1)
-    lacks_corner = ~filled[:, 0] & (widths + 1 == widths.max())  # as above pandas' index
-    i = int(np.argmax((2 * widths > widths.max()) | lacks_corner))
+    lines, rows = list(top), [*top.values(), [], []]
+    widths = [len(row) - row.count("") for row in rows]
+    widest = max(widths)
+    # pandas leaves the corner above its index empty.
+    corner = [i for i, row in enumerate(rows) if row[:1] == [""] and widths[i] + 1 == widest]
+    i = next(i for i, width in enumerate(widths) if 2 * width > widest or i in corner)
+
+    def numbers(i: int) -> set[int]:
+        return {j for j, cell in enumerate(rows[i]) if readings(cell)}
+
     # A wide title is followed by a fuller row of words, and only then by numbers.
-    if i + 2 < len(top) and widths[i] < widths[i + 1] and not lacks_corner[i]:
-        i += int(not numbers[i + 1].any() and numbers[i + 2].any())
-    names_numbers = i + 1 < len(top) and (filled[i] & ~numbers[i] & numbers[i + 1]).any()
-    fractions = any(not tidy(cell).isdigit() for cell in top.iloc[i][numbers[i]])
-    if fractions or i + 1 == len(top) or (2 * numbers[i].sum() >= widths[i] and not names_numbers):
+    if widths[i] < widths[i + 1] and i not in corner and not numbers(i + 1) and numbers(i + 2):
+        i += 1
+    own, names = numbers(i), list(map(tidy, rows[i]))
+    words = {j for j, name in enumerate(names) if name} - own
+    fractions = not all(names[j].isdigit() for j in own)
+    if fractions or (len(own) >= len(words) and not words & numbers(i + 1)):
         raise ValueError(
-            f"Row {top.index[i]} should name the columns, but holds "
-            f"{listed(map(tidy, top.iloc[i]), 5)}. Add a row of names, or pass header_row=."
+            f"Row {lines[i]} should name the columns, but holds {listed(names, 5)}. "
+            "Add a row of names, or pass header_row=."
         )
-    return int(top.index[i])
+    return lines[i]
 
 
-def _footer(body: pd.DataFrame) -> str | None:
+def _footer(rows: dict[int, Any], split: Callable[[Any], list[Any]]) -> str | None:
     """What the last row is, if it is no observation."""
-    last = body.iloc[-1]
-    (place, first), *others = ((j, tidy(c)) for j, c in last.items() if _is_filled(c))
+    last, before = islice(reversed(rows), 2)
+    (place, first), *others = ((j, c) for j, c in enumerate(split(rows[last])) if tidy(c))
     if not others:
-        after_gap = body.index[-1] > body.index[-2] + 1
-        return "a note" if after_gap and " " in first and body.shape[1] > 1 else None
-    if first.casefold().rstrip(":") not in TOTALS or (body[place] == last[place]).sum() > 1:
+        return "a note" if last > before + 1 and " " in tidy(first) else None
+    if tidy(first).casefold().rstrip(":") not in TOTALS or len(rows) < 3:
         return None
+    columns = list(zip_longest(*map(split, rows.values()), fillvalue=""))
     for mark in ".,":
-        numbers = body[[j for j, _ in others]].map(
-            lambda cell, m=mark: readings(cell).get(m, np.nan)
-        )
-        stated = numbers.iloc[-1].dropna()
-        if (
-            len(body) > 2
-            and len(stated)
-            and np.allclose(numbers[:-1].sum()[stated.index], stated, 1e-3)
-        ):
+        numbers = [
+            [readings(c).get(mark, 0) for c in columns[j]] for j, c in others if mark in readings(c)
+        ]
+        adds_up = all(np.isclose(sum(above), total, 1e-3) for *above, total in numbers)
+        if numbers and adds_up and columns[place].count(first) == 1:
             return "the totals"
     return None
-
-
-def _checked_names(
-    names: list[str], header_row: int, body: pd.DataFrame, file: CsvFile
-) -> list[str]:
-    """In a text file, a row of another length has slipped, and its values may be misplaced."""
-    if names[-1] and (body.iloc[:, -1] != "").all():
-        return names
-    lengths = np.fromiter(map(len, file.rows()), int)
-    expected, lengths = lengths[header_row - 1], lengths[body.index - 1]
-    if (
-        (lengths == expected + 1).all()
-        and body[expected].map(_is_filled).any()
-        and body[0].is_unique
-    ):
-        return ["", *names[:-1]]  # R leaves the column of row names without a name
-    long = body.iloc[:, expected:].map(_is_filled).to_numpy(bool).any(axis=1)
-    short = lengths < len(np.trim_zeros(list(map(len, names)), "b"))
-    # Some programs drop the empty cells at the end of every row; then none ends in one.
-    ends = body.to_numpy()[np.arange(len(body)), lengths - 1]
-    wrong = long | (short & (short.sum() == 1 or not all(map(_is_filled, ends))))
-    if wrong.any():
-        raise ValueError(
-            f"Row {body.index[wrong][0]} has {lengths[wrong][0]} entries, but the header has "
-            f"{expected}. Look for a missing or unquoted {file.separator!r} there, "
-            "or state separator= or header_row=."
-        )
-    return names
