@@ -63,7 +63,7 @@ def read_csv(
         separator, text = separator or declared[1], text[declared.end() :]
     if separator is not None and len(separator) != 1:
         raise ValueError(f"separator must be one character, but is {separator!r}.")
-    return CsvFile(text, encoding, separator or _separator(text[:200_000]))
+    return CsvFile(text, encoding, separator or _separator(text[:30_000]))
 
 
 def _separator(text: str) -> str:

@@ -13,10 +13,11 @@ import pandas as pd
 
 from coursekit._shared import listed
 from coursekit._shared.csv_files import MAX_BYTES, CsvFile
-from coursekit.data.columns import IDENTIFIER, readings, tidy
+from coursekit.data.columns import readings, tidy
 
 GAP = "\x1f"  # between the cells of a row; Python takes it for a space
-HAS_IDENTIFIER = re.compile(rf"{GAP} *{IDENTIFIER.pattern}(?![\w.:/-])")
+LEADING_ZERO = re.compile(rb"0(?<=[\x1f\s]0)\d+(?![\d.:/-])")
+SHAPES = bytes.maketrans(b"123456789\x1f\n\t+-", b"000000000     ")  # to find long numbers
 MAX_CELLS = 20_000_000
 STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por"}
 STATISTICAL |= {".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -52,43 +53,39 @@ def text_rows(file: CsvFile) -> dict[int, str]:
 
 
 def parse(
-    rows: dict[int, str],
-    names: list[str],
-    top: list[list[str]],
-    text: list[str],
-    decimal: str | None,
+    rows: dict[int, str], names: list[str], top: list[list[str]], text: list[str], mark: str | None
 ) -> pd.DataFrame:
-    """The rows as a table, with numbers in the columns that hold nothing else, and text as typed."""
+    """The rows as a table. Columns of plain numbers are parsed, and the others stay as typed."""
     _check_cells(len(rows) * len(names))
     # A row of another length has slipped, and its values may be misplaced.
-    odd = {n: row.split(GAP) for n, row in rows.items() if row.count(GAP) + 1 != len(names)}
+    odd = {n: split(row) for n, row in rows.items() if row.count(GAP) + 1 != len(names)}
     wrong = [n for n, cells in odd.items() if "".join(cells[len(names) :]).strip()]
     short = [n for n, cells in odd.items() if any(names[len(cells) :])]
     # Some programs drop the empty cells at the end of every row; then none ends in one.
     if len(short) == 1 or (short and any(row.endswith(GAP) for row in rows.values())):
         wrong += short
-    if wrong:
+    if line := min(wrong, default=None):
         raise ValueError(
-            f"Row {min(wrong)} has {len(odd[min(wrong)])} entries, but the header has {len(names)}. "
-            "Look for a missing or unquoted separator there, or state separator= or header_row=."
+            f"Row {line} has {len(odd[line])} entries, but the header has {len(names)}. Look for "
+            "a missing or unquoted separator there, or state separator= or header_row=."
         )
-    columns = zip(names, zip_longest(*top, fillvalue=""), strict=False)
-    numeric = {
-        j: c for j, (name, c) in enumerate(columns) if name not in text and any(map(readings, c))
-    }
-    whole = [j for j, cells in numeric.items() if not (decimal and decimal in "".join(cells))]
-    if whole and HAS_IDENTIFIER.search(GAP.join(["", *rows.values()])):
-        numeric = {j: cells for j, cells in numeric.items() if j not in whole}
+    rows = rows | {n: GAP.join(cells[: len(names)]) for n, cells in odd.items()}
+    data = "\n".join(["", *rows.values()]).encode()
+
+    columns = dict(enumerate(zip_longest(*top, fillvalue="")))
+    numeric = {j for j, cells in columns.items() if any(map(readings, cells))}
+    typed = {j for j, name in enumerate(names) if (name or f"column {j + 1}") in text}
+    whole = {j for j in numeric if not mark or mark not in "".join(columns[j])}
+    if whole and (LEADING_ZERO.search(data) or b" " + b"0" * 16 in data.translate(SHAPES)):
+        typed |= whole  # some of them may be identifiers
     return pd.read_csv(
-        io.BytesIO("\n".join([GAP * (len(names) - 1) + "_", *rows.values()]).encode()),
-        header=0,
-        names=range(len(names)),
+        io.BytesIO(data),
         sep=GAP,
+        names=range(len(names)),
         quoting=csv.QUOTE_NONE,
-        usecols=range(len(names)),
-        decimal=decimal or "\a",  # with no known mark, only whole numbers are parsed
-        dtype={j: object for j in range(len(names)) if j not in numeric},
-        na_values=dict.fromkeys(numeric, ("", "NA", "N/A", "NaN", "nan", "?", ".")),
+        decimal=mark or "\a",  # with no known mark, only whole numbers are parsed
+        converters=dict.fromkeys(typed, str),
+        na_values=dict.fromkeys(numeric - typed, ("", "NA")),
         keep_default_na=False,
         low_memory=False,
     ).set_axis(np.fromiter(rows, int))
@@ -111,7 +108,7 @@ def workbook_rows(path: Path, sheet: str | None) -> dict[int, list[Any]]:
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if len(tables) > 1:
         raise ValueError(f"Several sheets hold tables: {listed(tables)}. Choose one with sheet=.")
-    rows = enumerate(sheets[tables[0]].fillna("").to_numpy().tolist(), 1)
+    rows = enumerate(sheets[tables[0]].to_numpy().tolist(), 1)
     return {number: row for number, row in rows if any(map(tidy, row))}
 
 
@@ -131,9 +128,8 @@ def statistical_table(path: Path, encoding: str | None) -> pd.DataFrame:
     """A Stata, SPSS or SAS table, with labels for codes and with its missing codes empty."""
     import pyreadstat
 
-    read, options = getattr(pyreadstat, f"read_{STATISTICAL[path.suffix.lower()]}"), {}
-    if encoding:
-        options["encoding"] = encoding
+    read = getattr(pyreadstat, f"read_{STATISTICAL[path.suffix.lower()]}")
+    options = {"encoding": encoding} if encoding else {}
     for catalogue in path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat"):
         if path.suffix.lower() == ".sas7bdat" and catalogue.exists():  # where SAS keeps labels
             options["catalog_file"] = str(catalogue)

@@ -14,10 +14,10 @@ from pandas.api.types import infer_dtype
 from coursekit._shared import Array
 from coursekit.data.outcome import label_key
 
-MISSING = {"na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#n/d", "n/d", "s/d", "\\n"}
-MISSING |= {"sin datos", "sin dato", "#н/д", "н/д", "нет данных"}
 DASHES = {"-", "--", "---", "–", "—", "−"}
 MARKS = DASHES | {"?", ".", "missing"}  # usually missing, but perhaps a level
+MISSING = {"na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#n/d", "n/d", "s/d", "\\n"}
+MISSING |= {"sin datos", "sin dato", "#н/д", "н/д", "нет данных"} | MARKS
 MISSING_NUMBER = {"unknown", "desconocido", "no data", "..", "...", "…"}
 TRUTH = dict.fromkeys(["true", "verdadero", "истина"], True)
 TRUTH |= dict.fromkeys(["false", "falso", "ложь"], False)
@@ -53,13 +53,6 @@ def readings(cell: Any) -> dict[str, float]:
     return {m: float(text.translate(TO_PYTHON[m])) for m in NUMBER if NUMBER[m].fullmatch(text)}
 
 
-def decimal_mark(rows: list[list[Any]]) -> str | None:
-    """The mark that is decimal in some cell, if the other is in none."""
-    cells = [cell for row in rows for cell in row if isinstance(cell, str)]
-    marks = [m for m in ".," if any(set(readings(cell)) == {m} for cell in cells if m in cell)]
-    return marks[0] if len(marks) == 1 else None
-
-
 def narrowed(values: Array, missing: Collection[str]) -> Array:
     """A column in its plainest type, and without the numbers that mean no value."""
     if values.dtype.kind not in "if":
@@ -78,9 +71,11 @@ class Column:
         self.codes, distinct = pd.factorize(np.asarray(cells, object))  # -1 for an empty cell
         self.texts = list(map(tidy, distinct))
         self.cells = dict(zip(self.texts, distinct, strict=True))
-        self.typed = [text for text in self.cells if text and text.casefold() not in missing]
-        absent = MISSING | MARKS
-        self.present = [text for text in self.typed if text.casefold() not in absent]
+        self.typed = Counter[str]()
+        for text, count in zip(self.texts, np.bincount(self.codes + 1)[1:].tolist(), strict=True):
+            if text and text.casefold() not in missing:
+                self.typed[text] += count
+        self.present = [text for text in self.typed if text.casefold() not in MISSING]
 
     def _refuse(self, text: str, problem: str) -> ValueError:
         line = self.lines[np.argmax(self.codes == self.texts.index(text))]
@@ -117,38 +112,32 @@ class Column:
         values = dict(zip(self.present, dates.to_numpy(), strict=True))
         return None if dates.hasnans else self._by_row(values, "datetime64[us]", None)
 
-    def numbers(self, decimal: str | None, top: list[list[Any]]) -> Array | None:
-        """The column as numbers, or None. `top` holds the first rows of the table."""
+    def numbers(self, decimal: str | None, usual: str | None) -> Array | None:
+        """The column as numbers, or None. `usual` is the decimal mark of the other columns."""
         texts = [text for text in self.present if text.casefold() not in MISSING_NUMBER]
-        if self.present and not texts:
-            return None
         found = {text: readings(self.cells[text]) for text in texts}
-        unit = UNIT.search(texts[0]) if texts else None
-        if unit and all(unit[0] in text and readings(text.replace(unit[0], "")) for text in texts):
-            found = {text: readings(text.replace(unit[0], "")) for text in texts}
+        unit = shown[0] if texts and (shown := UNIT.search(texts[0])) else ""
+        if unit and all(unit in text and readings(text.replace(unit, "", 1)) for text in texts):
+            found = {text: readings(text.replace(unit, "", 1)) for text in texts}
         own = {mark for each in found.values() if len(each) == 1 for mark in each}
-        strays = [t for t, each in found.items() if not each or (decimal and decimal not in each)]
-        if strays:
-            counts, numeric = Counter(self.as_typed()), found.keys() - strays
-            if sum(map(counts.get, numeric)) < sum(map(counts.get, strays)) and len(numeric) < 10:
-                return None
-        if not own and any(map(IDENTIFIER.fullmatch, texts)):
+        numeric = [text for text, each in found.items() if each and decimal in (None, *each)]
+        rows, of_numbers = (sum(self.typed[text] for text in part) for part in (texts, numeric))
+        are_words = (2 * of_numbers < rows and len(numeric) < 10) or (self.present and not texts)
+        if are_words or (not own and any(map(IDENTIFIER.fullmatch, texts))):
             return None
-        if strays:
-            advice = f"pass missing=[{strays[0]!r}] to leave such entries empty, or "
-            advice += f"text=[{self.name!r}] to keep the column as text."
-            raise self._refuse(strays[0], f"among numbers. Correct it, or {advice}")
-        values, usual = {}, {decimal_mark(top)}
+        values = {}
         for text, each in found.items():
+            if not each or decimal not in (None, *each):
+                advice = f"pass missing=[{text!r}] to leave such entries empty, or "
+                advice += f"text=[{self.name!r}] to keep the column as text."
+                raise self._refuse(text, f"among numbers. Correct it, or {advice}")
             # Another column can show that a mark is decimal, but not that it is for thousands.
-            marks = {decimal} if decimal else own or usual & set(text)
+            marks = {decimal} if decimal else own or {usual} & set(text)
             values[text], *others = {each[mark] for mark in marks & each.keys() or each}
             if others:
-                advice = "Say which it is with decimal='.' or decimal=','."
-                raise self._refuse(
-                    text, f"where the mark may be decimal or for thousands. {advice}"
-                )
-        return self._by_row(values, float) / (100 if unit and unit[0] == "%" else 1)
+                advice = "Pass decimal='.' or decimal=','."
+                raise self._refuse(text, f"whose mark may be decimal or for thousands. {advice}")
+        return self._by_row(values, float) / (100 if unit == "%" else 1)
 
     def labels(self, merge: bool) -> Array:
         """The column as text, with each word in its commonest case."""
@@ -161,8 +150,8 @@ class Column:
             ):
                 advice = f"Pass missing=[{text!r}] or text=[{self.name!r}]."
                 raise self._refuse(text, f"which may mean no value or be a level. {advice}")
-        counts, commonest = Counter(self.as_typed()), dict[str, str]()
-        for text in sorted(levels, key=lambda text: (counts[text], text), reverse=True):
+        commonest: dict[str, str] = {}
+        for text in sorted(levels, key=lambda text: (self.typed[text], text), reverse=True):
             usual = levels[text] = commonest.setdefault(label_key(text), text)
             if usual == text:
                 continue

@@ -12,7 +12,7 @@ import pandas as pd
 from coursekit._shared import as_list, check_choice, check_count, listed
 from coursekit._shared.csv_files import check_size, read_csv
 from coursekit.data import cells as files
-from coursekit.data.columns import DASHES, Column, decimal_mark, narrowed, readings, tidy
+from coursekit.data.columns import DASHES, Column, narrowed, readings, tidy
 
 TOP = 50  # so many rows show where the header is, and which columns hold numbers
 TOTALS = {"total", "totals", "grand total", "sum", "suma", "totales", "итого", "всего"}
@@ -74,14 +74,13 @@ def read_table(
     check_choice("decimal", decimal, [None, ".", ","])
     check_size(path := Path(path).expanduser())
     missing, text, merge = map(as_list, (missing, text, merge))
-    top: list[list[Any]] = []
     if path.suffix.lower() in files.STATISTICAL:
         body = files.statistical_table(path, encoding)
-        names = list(body)
+        names, mark = list(body), None
     elif files.is_workbook(path):
         names, top, rows = _find_table(files.workbook_rows(path, sheet), list, header_row)
-        body = pd.DataFrame(rows.values(), list(rows), dtype=object)
-        body = body.where(body != "").infer_objects()
+        sheet_rows = [[None if cell == "" else cell for cell in row] for row in rows.values()]
+        body, mark = pd.DataFrame(sheet_rows, list(rows)), _decimal_mark(top)
     else:
         file = read_csv(path, encoding, separator)
         names, top, rows = _find_table(files.text_rows(file), files.split, header_row)
@@ -91,15 +90,17 @@ def read_table(
         # Between commas, a point is decimal. Then "1,2" in another column is a list, not a number.
         if file.separator == "," and any("." in readings(c) for c in chain(*top) if "." in c):
             decimal = decimal or "."
-        body = files.parse(rows, names, top, text, decimal or decimal_mark(top))
+        mark = decimal or _decimal_mark(top)
+        body = files.parse(rows, names, top, text, mark)
+    labels = [name or f"column {j}" for j, name in enumerate(names, 1)]
     for name in *text, *merge:
-        check_choice("Each column of text= and merge=", name, names)
+        check_choice("Each column of text= and merge=", name, labels)
 
     codes, table = {tidy(entry).casefold() for entry in missing}, {}
-    for j, (name, (_, cells)) in enumerate(zip(names, body.items(), strict=True), 1):
-        if not name and not any(map(tidy, cells.dropna())):
+    for name, (_, cells) in zip(labels, body.items(), strict=True):
+        if name not in names and not any(map(tidy, cells.dropna())):
             continue
-        if (name := name or f"column {j}") in table:
+        if name in table:
             raise ValueError(f"Several columns are called {name!r}. Rename them.")
         if cells.dtype.kind in "if" and name not in text:
             table[name] = cells.to_numpy()
@@ -107,17 +108,24 @@ def read_table(
         column = Column(name, cells, codes)
         values = column.as_typed() if name in text else column.truths()
         values = column.dates(day_first) if values is None else values
-        values = column.numbers(decimal, top) if values is None else values
+        values = column.numbers(decimal, mark) if values is None else values
         table[name] = column.labels(name in merge) if values is None else values
 
     # Dashes alone are a rule or a row of units, unless one of them turned out to be a level.
-    dashes = np.all([pd.isna(values) for values in table.values()], axis=0)
-    if dashes.any():
-        dashes[dashes] = body[dashes].map(tidy).isin(DASHES).any(axis=1)
-        for line in body.index[dashes]:
-            warnings.warn(f"Row {line} holds only dashes and was left out.", stacklevel=2)
-        table = {name: values[~dashes] for name, values in table.items()}
+    dashes = np.arange(len(body))
+    for values in table.values():
+        dashes = dashes[pd.isna(values[dashes])]
+    if len(dashes) and len(dashes := dashes[body.iloc[dashes].map(tidy).isin(DASHES).any(axis=1)]):
+        warnings.warn(f"Row {listed(body.index[dashes])} has only dashes: left out.", stacklevel=2)
+        table = {name: np.delete(values, dashes) for name, values in table.items()}
     return pd.DataFrame({name: narrowed(values, codes) for name, values in table.items()})
+
+
+def _decimal_mark(top: list[list[Any]]) -> str | None:
+    """The mark that can only be decimal in some cell, if the other is so in none."""
+    cells = [cell for cell in chain(*top) if isinstance(cell, str)]
+    marks = [m for m in ".," if any(set(readings(cell)) == {m} for cell in cells if m in cell)]
+    return marks[0] if len(marks) == 1 else None
 
 
 def _find_table(
@@ -145,7 +153,7 @@ def _find_table(
 
 def _header_row(top: dict[int, list[Any]]) -> int:
     """The first row that is about as wide as the table; titles are narrower."""
-    lines, rows = list(top), [*top.values(), [], []]
+    rows = [[str(cell).strip() for cell in row] for row in [*top.values(), [], []]]
     widths = [len(row) - row.count("") for row in rows]
     widest = max(widths)
     # pandas leaves the corner above its index empty.
@@ -158,15 +166,15 @@ def _header_row(top: dict[int, list[Any]]) -> int:
     # A wide title is followed by a fuller row of words, and only then by numbers.
     if widths[i] < widths[i + 1] and i not in corner and not numbers(i + 1) and numbers(i + 2):
         i += 1
-    own, names = numbers(i), list(map(tidy, rows[i]))
+    own, names = numbers(i), rows[i]
     words = {j for j, name in enumerate(names) if name} - own
     fractions = not all(names[j].isdigit() for j in own)
     if fractions or (len(own) >= len(words) and not words & numbers(i + 1)):
         raise ValueError(
-            f"Row {lines[i]} should name the columns, but holds {listed(names, 5)}. "
+            f"Row {list(top)[i]} should name the columns, but holds {listed(names, 5)}. "
             "Add a row of names, or pass header_row=."
         )
-    return lines[i]
+    return list(top)[i]
 
 
 def _footer(rows: dict[int, Any], split: Callable[[Any], list[Any]]) -> str | None:

@@ -259,3 +259,63 @@ def test_what_pandas_wrote_comes_back_or_is_refused(tmp_path_factory, data, rows
         assert list(pd.factorize(found[name])[0]) == list(pd.factorize(column)[0])
         if column.dtype.kind == "f":
             assert list(found[name]) == list(column)
+
+
+@pytest.mark.parametrize("row", [",,-,-", "---,---,---,---", "–,,—,", '"-","-","-","-"'])
+@pytest.mark.parametrize("place", [1, 2, 4])
+def test_a_row_of_dashes_is_no_observation(row, place, read, tmp_path):
+    lines = ["sex,ill,age,dose", "male,true,50,1.5", "female,false,61,2", "male,true,47,"]
+    clean = read("\n".join(lines))
+    lines.insert(place, row)
+    pd.DataFrame(csv.reader(lines)).to_excel(tmp_path / "t.xlsx", header=False, index=False)
+    with pytest.warns(UserWarning, match=f"Row {place + 1} has only dashes"):
+        tables = read("\n".join(lines)), ck.read_table(tmp_path / "t.xlsx")
+    for table in tables:
+        pd.testing.assert_frame_equal(table, clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("x,y\n+,+\n-,-\n+,-", {}, ["+", "-", "+"]),
+        ("x,y\n1,2\nNA,NA\n,\n3,4", {}, [1, np.nan, 3]),
+        ("x,y\n1.10,2\nNA,3\n-,-", {"text": "x"}, ["1.10", "NA", "-"]),
+        ("x,y\n1,a\nx,y\n2,b", {}, [1, 2]),
+        ("Pilot, , \nx, y, z\n1, NA, a\n2, 3, b", {}, [1, 2]),
+        ('"a\nb",\n\ny,x,z\n"c\nd",1,\n"e",2,', {}, [1, 2]),
+        ("x,y,z\r1,2\r3,4,5\r6,7", {}, [1, 3, 6]),
+        ("x;y\n5 m;1\n6 mm;2", {}, ["5 m", "6 mm"]),
+        (
+            "x,y\n13/01/24,1\n02/03/24 09:30,2",
+            {},
+            pd.to_datetime(["2024-01-13 00:00", "2024-03-02 09:30"]),
+        ),
+    ],
+)
+def test_the_rows_and_entries_that_count(text, options, expected, read):
+    np.testing.assert_equal(read(text, **options)["x"].tolist(), list(expected))
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ("007;1,5", "007"),
+        (f"{10**16 + 1};1,5", str(10**16 + 1)),
+        ("2,5;1,5", 2.5),
+        ("n/a;1,5", np.nan),
+        ("1;1,5;;", 1),
+        ("<5;1,5", "'<5' in row 303"),
+        ("1.250;1,5", "'1.250' in row 303.*decimal="),
+        ("1;1;5", "Row 303 has 3 entries"),
+        ("1", "Row 303 has 1 entries"),
+        ('1;"1,5\n2;3', "never closed"),
+    ],
+)
+def test_the_last_row_is_examined_like_the_first(last, expected, read):
+    text = "x;y\n;1\n" + "".join(f"{i};0,5\n" for i in range(300)) + last
+    try:
+        found = read(text)["x"].iloc[-1]
+    except ValueError as problem:
+        assert " " in expected and re.search(expected, str(problem))
+    else:
+        np.testing.assert_equal(found, expected)
