@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import typer
 
 from coursekit._shared import counted
-from coursekit.course.start import copy_course, open_lab
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 
@@ -52,6 +51,8 @@ def start(
     wheel: Wheel = None,
 ) -> None:
     """Copy the course to FOLDER, keeping any file that is there, and open JupyterLab."""
+    from coursekit.course.start import copy_course, open_lab
+
     with errors_as_messages():
         added, newer, earlier = copy_course(folder, update, wheel)
         typer.echo(f"Your course is in {folder}: {counted(len(added), 'file')} added.")

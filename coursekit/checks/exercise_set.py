@@ -158,11 +158,9 @@ class ExerciseSet:
         if self.defined or self._recorded:
             return self.defined or self._recorded
         file = Path("checks", f"{self.name}.json")
-        keys = [
-            json.loads(p.read_bytes())
-            for p in (file, material() / "exercises" / file)
-            if p.is_file()
-        ]
+        # `start --update` moves old checks to earlier/, and a renamed notebook stays here.
+        folders = [Path(), material() / "exercises", *Path("..").glob("earlier/*/exercises")]
+        keys = [json.loads((f / file).read_bytes()) for f in folders if (f / file).is_file()]
         key = next((key for key in keys if key.get("edition", 1) == self.edition), None)
         if key is None:
             raise FileNotFoundError(

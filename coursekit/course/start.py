@@ -55,27 +55,29 @@ def copy_course(folder: Path, update: bool = False, wheel: str | None = None) ->
     given = json.loads(record.read_bytes()) if record.exists() else {}
     added, newer, earlier = [], [], None
     for file in files:
-        # A notebook and its checks always come and go together.
-        parts = [part for part in (_checks(file), file) if (source / part).exists()]
-        version = fingerprint(*(_text((source / part).read_bytes()) for part in parts))
-        if (folder / file).exists():
-            known = given.get(file.as_posix())
-            if known == version or (known is None and _is_current(folder / file, source / file)):
-                parts = [part for part in parts if not (folder / part).exists()]
-            else:
-                newer.append(file)
-                if not update:
-                    continue
-                earlier = earlier or _new_folder(folder)
-                for part in (part for part in parts[::-1] if (folder / part).exists()):
-                    (earlier / part).parent.mkdir(parents=True, exist_ok=True)
-                    (folder / part).rename(earlier / part)
-        else:
+        parts = [part for part in (file, _checks(file)) if (source / part).exists()]
+        texts = {part: _text((source / part).read_bytes()) for part in parts}
+        version, known = fingerprint(*reversed(texts.values())), given.get(file.as_posix())
+        old = [part for part in parts if (folder / part).exists()]
+        if file not in old:
             added.append(file)
-            # A renamed copy of an older notebook may still need the checks that are there.
-            parts = [part for part in parts if not (folder / part).exists()]
+        if (
+            file not in old
+            or known == version
+            or (known is None and _is_current(folder / file, source / file))
+        ):
+            # Checks that came with an older notebook stay behind when that is renamed.
+            old = [p for p in old if p != file and _text((folder / p).read_bytes()) != texts[p]]
+        newer += old[:1]
+        if file in old and not update:
+            continue  # an older notebook must not be given the newer checks
+        for part in old if update else []:
+            earlier = earlier or _new_folder(folder)
+            (earlier / part).parent.mkdir(parents=True, exist_ok=True)
+            (folder / part).rename(earlier / part)
         for part in parts:
-            write_atomically(folder / part, with_address((source / part).read_bytes(), wheel))
+            if not (folder / part).exists():
+                write_atomically(folder / part, with_address((source / part).read_bytes(), wheel))
         given[file.as_posix()] = version
     write_atomically(record, json.dumps(given, indent=1))
     return Copied(added, newer, earlier)

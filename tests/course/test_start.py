@@ -1,5 +1,6 @@
 """Installing the course and making a student's copy."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from coursekit import ExerciseSet
 from coursekit.cli import app
 from coursekit.course.start import lab_command
 
@@ -73,6 +75,30 @@ def test_an_update_loses_nothing_and_keeps_each_notebook_with_its_checks(tmp_pat
     (folder / name).write_text("my new work")
     assert "newer" not in start(folder).output and start(folder, "--update").exit_code == 0
     assert (folder / name).read_text(encoding="utf-8") == "my new work"
+
+
+def test_a_renamed_set_and_its_new_edition_each_find_their_own_checks(tmp_path, monkeypatch):
+    name = "09_choosing_features"
+    notebook, checks = f"exercises/{name}.ipynb", f"exercises/checks/{name}.json"
+    with zipfile.ZipFile(ROOT / "tests/released/0.1.0.zip") as released:
+        released.extractall(tmp_path, [notebook, checks])
+        old = json.loads(released.read(checks))
+    new = json.loads((ROOT / checks).read_bytes())
+    mine = (tmp_path / notebook).rename(tmp_path / "exercises/mine.ipynb")
+    monkeypatch.chdir(mine.parent)
+    for options, stored in ([], old), ([], old), (["--update"], new):
+        assert checks in start(tmp_path, *options).output
+        assert json.loads((tmp_path / checks).read_bytes()) == stored
+        assert (tmp_path / notebook).read_bytes() == (ROOT / notebook).read_bytes()
+        assert list(ExerciseSet(name).tasks) == list(old["tasks"]) != list(new["tasks"])
+        assert list(ExerciseSet(name, new["edition"]).tasks) == list(new["tasks"])
+    assert mine.exists() and "newer" not in start(tmp_path).output
+
+
+def test_help_imports_no_command():
+    code = "import sys, coursekit.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert not {"coursekit.course", "coursekit.grading", "numpy", "nbformat"} & set(loaded)
 
 
 def test_a_corrected_lecture_is_announced(tmp_path, monkeypatch):
