@@ -6,8 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -38,6 +39,7 @@ def running_course(scratch, python=sys.executable):
     """Run `coursekit start` on scratch/course, and yield the address that it prints."""
     places = "CONFIG_DIR", "RUNTIME_DIR", "DATA_DIR"
     environment = os.environ | {f"JUPYTER_{name}": str(scratch / name) for name in places}
+    environment["PYTHONIOENCODING"] = "utf-8"  # as the log is read
     environment.pop("TQDM_DISABLE", None)  # as it is for a student
     command = [
         python,
@@ -63,6 +65,10 @@ def running_course(scratch, python=sys.executable):
             time.sleep(0.2)
         yield found.group().strip()
     finally:
+        if sys.platform == "win32" and server.poll() is None:  # there JupyterLab is a child
+            for child in psutil.Process(server.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
         server.terminate()
         server.wait(30)
 

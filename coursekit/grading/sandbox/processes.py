@@ -12,6 +12,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
+import psutil
+
 from coursekit._shared import PACKAGE
 from coursekit.grading.sandbox import confinement, protocol
 from coursekit.grading.sandbox.limits import Limits, Watchdog
@@ -134,11 +136,11 @@ class Sandbox:
         assert child.stdin and child.stdout
 
         def kill() -> None:
-            with contextlib.suppress(OSError):
-                if sys.platform == "win32":
-                    subprocess.run(
-                        ["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True
-                    )
+            with contextlib.suppress(OSError, psutil.Error):
+                if sys.platform == "win32":  # which has no process groups
+                    for each in [*psutil.Process(child.pid).children(recursive=True), child]:
+                        with contextlib.suppress(psutil.Error):
+                            each.kill()
                 else:
                     os.killpg(child.pid, signal.SIGKILL)
 

@@ -34,7 +34,8 @@ from coursekit.grading.sandbox.timer import TimeLimitExceeded, time_limit
 
 CONFINED = confinement.why_unavailable() is None
 needs_confinement = pytest.mark.skipif(
-    not CONFINED and not os.environ.get("CI"), reason=f"{confinement.why_unavailable()}"
+    not CONFINED and not (os.environ.get("CI") and sys.platform == "linux"),
+    reason=f"{confinement.why_unavailable()}",
 )
 
 
@@ -160,7 +161,8 @@ def test_harmless_lines_cost_nothing(line, autograder):
         ("while True: pass", "over 2 seconds"),
         ("sum(range(10**14))", "over 2 seconds"),
         ("import os; os._exit(0)", "crashed"),
-        ("import ctypes; ctypes.string_at(0)", "crashed"),
+        # On Windows, ctypes turns the crash into an error.
+        ("import ctypes; ctypes.string_at(0)", "OSError" if sys.platform == "win32" else "crashed"),
         ("return mean(x)", "RecursionError"),
         ("return 1 / 0", "ZeroDivisionError, at `return 1 / 0`"),
         ("raise KeyboardInterrupt", "raised"),
