@@ -77,7 +77,7 @@ def _separator(text: str) -> str:
             return 0
         return max(widths.values(), default=0)
 
-    if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', text):  # from R's write.table
+    if re.match(r'"[^"\n]*"(( "[^"\n]*")+\r?\n|\r?\n"[^"\n]*" \S)', text):  # from R's write.table
         return " "
     fits = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
     return max(fits, key=fits.__getitem__) if any(fits.values()) else ","

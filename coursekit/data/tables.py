@@ -172,7 +172,7 @@ def _header_row(top: dict[int, list[Any]]) -> int:
     if fractions or (len(own) >= len(words) and not words & numbers(i + 1)):
         raise ValueError(
             f"Row {list(top)[i]} should name the columns, but holds {listed(names, 5)}. "
-            "Add a row of names, or pass header_row=."
+            "Add a row of names, or pass header_row= or separator=."
         )
     return list(top)[i]
 

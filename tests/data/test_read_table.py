@@ -190,6 +190,7 @@ def test_what_cannot_be_read_is_refused(read, tmp_path):
         ("id,y\n1017,0\n001017,1", {"id": ["1017", "001017"]}),
         (f"id,y\n{10**19},0\n{10**19 + 1},1", {"id": [str(10**19), str(10**19 + 1)]}),
         ('"x" "y"\n"1" 2.5 0\n"2" NA 1', {"x": [2.5, np.nan], "y": [0, 1]}),
+        ('"x"\n"1" 3\n"2" 5', {"x": [3, 5]}),
         ("1,2,3,ill\n4,5,1,0\n2,2,3,1", {"1": [4, 2], "ill": [0, 1]}),
         ("name,age\nAl,3\nMary Ann,", {"name": ["Al", "Mary Ann"]}),
         ("sex,y\nmale,1\n-,0\nfemale,1", {"sex": ["male", np.nan, "female"]}),
