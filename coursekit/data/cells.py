@@ -18,6 +18,7 @@ from coursekit.data.columns import readings, tidy
 GAP = "\x1f"  # between the cells of a row; Python takes it for a space
 LEADING_ZERO = re.compile(rb"0(?<=[\x1f\s]0)\d+(?![\d.:/-])")
 SHAPES = bytes.maketrans(b"123456789\x1f\n\t+-", b"000000000     ")  # to find long numbers
+EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # later the default
 MAX_CELLS = 20_000_000
 STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por"}
 STATISTICAL |= {".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -41,13 +42,13 @@ def split(row: str) -> list[str]:
 
 def text_rows(file: CsvFile) -> dict[int, str]:
     """The filled rows by number, each as one string: to split them all would be slow."""
-    text = file.text.replace("\r\n", "\n").replace("\r", "\n") + "\n\n"
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(file.text, True) + "\n\n"
     _check_cells(text.count("\n"))
     if '"' in text or file.separator == " ":
         lines = [GAP.join(row).replace("\n", " ") for row in file._replace(text=text).rows()]
     else:
         lines = text.replace(file.separator, GAP).split("\n")
-    if lines[-1]:
+    if lines[-1]:  # the empty lines that were added have become part of a cell
         raise ValueError("The file has a quotation mark that is never closed.")
     return {number: line for number, line in enumerate(lines, 1) if line.strip()}
 
@@ -88,6 +89,7 @@ def parse(
         na_values=dict.fromkeys(numeric - typed, ("", "NA")),
         keep_default_na=False,
         low_memory=False,
+        **EXACT,
     ).set_axis(np.fromiter(rows, int))
 
 

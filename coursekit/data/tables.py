@@ -83,6 +83,8 @@ def read_table(
         body, mark = pd.DataFrame(sheet_rows, list(rows)), _decimal_mark(top)
     else:
         file = read_csv(path, encoding, separator)
+        if file.separator == " " and separator is None and header_row is None:
+            header_row = 1  # R's header, which can be as narrow as a title
         names, top, rows = _find_table(files.text_rows(file), files.split, header_row)
         spaces = names[0].count(" ") if len(names) == 1 and not separator else 0
         if spaces and all(row.count(" ") == spaces for row in rows.values()):
