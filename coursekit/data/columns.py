@@ -132,7 +132,7 @@ class Column:
                 advice += f"text=[{self.name!r}] to keep the column as text."
                 raise self._refuse(text, f"among numbers. Correct it, or {advice}")
             # Another column can show that a mark is decimal, but not that it is for thousands.
-            marks = {decimal} if decimal else own or {usual} & set(text)
+            marks = {decimal} if decimal else own or set(usual or "") & set(text)
             values[text], *others = {each[mark] for mark in marks & each.keys() or each}
             if others:
                 advice = "Pass decimal='.' or decimal=','."

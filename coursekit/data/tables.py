@@ -114,7 +114,7 @@ def read_table(
         table[name] = column.labels(name in merge) if values is None else values
 
     # Dashes alone are a rule or a row of units, unless one of them turned out to be a level.
-    dashes = np.arange(len(body))
+    dashes = np.arange(len(body) if len(table) > 1 else 0)
     for values in table.values():
         dashes = dashes[pd.isna(values[dashes])]
     if len(dashes) and len(dashes := dashes[body.iloc[dashes].map(tidy).isin(DASHES).any(axis=1)]):

@@ -281,6 +281,7 @@ def test_a_row_of_dashes_is_no_observation(row, place, read, tmp_path):
         ("x,y\n+,+\n-,-\n+,-", {}, ["+", "-", "+"]),
         ("x,y\n1,2\nNA,NA\n,\n3,4", {}, [1, np.nan, 3]),
         ("x,y\n1.10,2\nNA,3\n-,-", {"text": "x"}, ["1.10", "NA", "-"]),
+        ("x\n1\n-\n3", {}, [1, np.nan, 3]),
         ("x,y\n1,a\nx,y\n2,b", {}, [1, 2]),
         ("Pilot, , \nx, y, z\n1, NA, a\n2, 3, b", {}, [1, 2]),
         ('"a\nb",\n\ny,x,z\n"c\nd",1,\n"e",2,', {}, [1, 2]),
