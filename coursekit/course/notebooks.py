@@ -4,6 +4,7 @@ import base64
 import copy
 import os
 import subprocess
+import warnings
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +46,8 @@ def execute(notebook: NotebookNode) -> NotebookNode:
     client = NotebookClient(
         notebook, manager, timeout=600, coalesce_streams=True, store_widget_state=False
     )
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Proactor event loop")  # pyzmq's, harmless, on Windows
         # Whether a progress bar appears depends on the machine's speed.
         environment = {**os.environ, "TQDM_DISABLE": "1"}
         client.execute(cwd=scratch, env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True)

@@ -51,7 +51,7 @@ def build_site(folder: Path, wheel: str | None = None) -> None:
                 if (folder / name).resolve().is_relative_to(folder.resolve()):
                     (folder / name).unlink(missing_ok=True)
         (built / STAMP).write_text("\n".join(written), "utf-8")
-        shutil.copytree(built, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        shutil.copytree(built, folder, dirs_exist_ok=True)
 
 
 def _notebooks() -> list[Path]:
@@ -61,8 +61,8 @@ def _notebooks() -> list[Path]:
 
 
 def _gather(source: Path) -> None:
-    shutil.copytree(Path(__file__).with_name("book"), source, copy_function=shutil.copyfile)
-    shutil.copytree(material() / "docs", source / "docs", copy_function=shutil.copyfile)
+    shutil.copytree(Path(__file__).with_name("book"), source)
+    shutil.copytree(material() / "docs", source / "docs")
     for path in _notebooks():
         notebooks.write(_for_the_page(notebooks.read(material() / path)), source / path)
     shutil.copyfile(material() / "notebooks/glossary.md", source / "notebooks/glossary.md")
