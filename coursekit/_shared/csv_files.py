@@ -63,7 +63,7 @@ def read_csv(
         separator, text = separator or declared[1], text[declared.end() :]
     if separator is not None and len(separator) != 1:
         raise ValueError(f"separator must be one character, but is {separator!r}.")
-    return CsvFile(text, encoding, separator or _separator(text[:200_000]))
+    return CsvFile(text, encoding, separator or _separator(text[:30_000]))
 
 
 def _separator(text: str) -> str:
@@ -77,9 +77,10 @@ def _separator(text: str) -> str:
             return 0
         return max(widths.values(), default=0)
 
-    if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', text):  # from R's write.table
+    if re.match(r'"[^"\n]*"(( "[^"\n]*")+\r?\n|\r?\n"[^"\n]*" \S)', text):  # from R's write.table
         return " "
-    return max(SEPARATORS, key=agreement) if any(map(agreement, SEPARATORS)) else ","
+    fits = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
+    return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
 
 
 def as_text(value: Any) -> Any:

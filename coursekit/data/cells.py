@@ -1,17 +1,24 @@
 """The raw cells of a text file, a workbook, or a Stata, SPSS or SAS file."""
 
+import csv
 import io
 import re
 import zipfile
-from itertools import islice
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from coursekit._shared import listed
 from coursekit._shared.csv_files import MAX_BYTES, CsvFile
+from coursekit.data.columns import readings, tidy
 
+GAP = "\x1f"  # between the cells of a row; Python takes it for a space
+LEADING_ZERO = re.compile(rb"0(?<=[\x1f\s]0)\d+(?![\d.:/-])")
+SHAPES = bytes.maketrans(b"123456789\x1f\n\t+-", b"000000000     ")  # to find long numbers
+EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # later the default
 MAX_CELLS = 20_000_000
 STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por"}
 STATISTICAL |= {".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -28,29 +35,66 @@ def is_workbook(path: Path) -> bool:
         return file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def text_cells(file: CsvFile) -> pd.DataFrame:
-    """Every cell as text. Short rows are filled with empty cells."""
-    _check_cells(file.text.count(file.separator) + file.text.count("\n"))
+def split(row: str) -> list[str]:
+    """The cells of one of the `text_rows`."""
+    return row.split(GAP)
 
-    def parse(rows: Any) -> pd.DataFrame:
-        width = max(map(len, rows), default=1) or 1
-        _check_cells(width * file.text.count("\n"))
-        options: dict[str, Any] = {"skip_blank_lines": False, "skipinitialspace": True}
-        text = io.StringIO(file.text, newline=None)
-        return pd.read_csv(
-            text, sep=file.separator, names=range(width), dtype=object, na_filter=False, **options
+
+def text_rows(file: CsvFile) -> dict[int, str]:
+    """The filled rows by number, each as one string: to split them all would be slow."""
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(file.text, True) + "\n\n"
+    _check_cells(text.count("\n"))
+    if '"' in text or file.separator == " ":
+        lines = [GAP.join(row).replace("\n", " ") for row in file._replace(text=text).rows()]
+    else:
+        lines = text.replace(file.separator, GAP).split("\n")
+    if lines[-1]:  # the empty lines that were added have become part of a cell
+        raise ValueError("The file has a quotation mark that is never closed.")
+    return {number: line for number, line in enumerate(lines, 1) if line.strip()}
+
+
+def parse(
+    rows: dict[int, str], names: list[str], top: list[list[str]], text: list[str], mark: str | None
+) -> pd.DataFrame:
+    """The rows as a table. Columns of plain numbers are parsed, and the others stay as typed."""
+    _check_cells(len(rows) * len(names))
+    # A row of another length has slipped, and its values may be misplaced.
+    odd = {n: split(row) for n, row in rows.items() if row.count(GAP) + 1 != len(names)}
+    wrong = [n for n, cells in odd.items() if "".join(cells[len(names) :]).strip()]
+    short = [n for n, cells in odd.items() if any(names[len(cells) :])]
+    # Some programs drop the empty cells at the end of every row; then none ends in one.
+    if len(short) == 1 or (short and any(row.endswith(GAP) for row in rows.values())):
+        wrong += short
+    if line := min(wrong, default=None):
+        raise ValueError(
+            f"Row {line} has {len(odd[line])} entries, but the header has {len(names)}. Look for "
+            "a missing or unquoted separator there, or state separator= or header_row=."
         )
+    rows = rows | {n: GAP.join(cells[: len(names)]) for n, cells in odd.items()}
+    data = "\n".join(["", *rows.values()]).encode()
 
-    try:
-        return parse(islice(file.rows(), 200))
-    except pd.errors.ParserError as problem:
-        if "EOF inside string" in str(problem):
-            raise ValueError("The file has a quotation mark that is never closed.") from None
-        return parse(file.rows())  # a row further down is longer
+    columns = dict(enumerate(zip_longest(*top, fillvalue="")))
+    numeric = {j for j, cells in columns.items() if any(map(readings, cells))}
+    typed = {j for j, name in enumerate(names) if (name or f"column {j + 1}") in text}
+    whole = {j for j in numeric if not mark or mark not in "".join(columns[j])}
+    if whole and (LEADING_ZERO.search(data) or b" " + b"0" * 16 in data.translate(SHAPES)):
+        typed |= whole  # some of them may be identifiers
+    return pd.read_csv(
+        io.BytesIO(data),
+        sep=GAP,
+        names=range(len(names)),
+        quoting=csv.QUOTE_NONE,
+        decimal=mark or "\a",  # with no known mark, only whole numbers are parsed
+        converters=dict.fromkeys(typed, str),
+        na_values=dict.fromkeys(numeric - typed, ("", "NA")),
+        keep_default_na=False,
+        low_memory=False,
+        **EXACT,
+    ).set_axis(np.fromiter(rows, int))
 
 
-def workbook_cells(path: Path, sheet: str | None) -> pd.DataFrame:
-    """The cells of the one sheet that holds a table: text, numbers and dates."""
+def workbook_rows(path: Path, sheet: str | None) -> dict[int, list[Any]]:
+    """The filled rows of the one sheet that holds a table: text, numbers and dates."""
     from python_calamine import CalamineError
 
     try:
@@ -66,7 +110,8 @@ def workbook_cells(path: Path, sheet: str | None) -> pd.DataFrame:
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if len(tables) > 1:
         raise ValueError(f"Several sheets hold tables: {listed(tables)}. Choose one with sheet=.")
-    return sheets[tables[0]]
+    rows = enumerate(sheets[tables[0]].to_numpy().tolist(), 1)
+    return {number: row for number, row in rows if any(map(tidy, row))}
 
 
 def _check_unpacked(path: Path) -> None:
@@ -81,13 +126,12 @@ def _check_unpacked(path: Path) -> None:
                     _check_cells(width * int(corner[2]))
 
 
-def statistical_cells(path: Path, encoding: str | None) -> pd.DataFrame:
+def statistical_table(path: Path, encoding: str | None) -> pd.DataFrame:
     """A Stata, SPSS or SAS table, with labels for codes and with its missing codes empty."""
     import pyreadstat
 
-    read, options = getattr(pyreadstat, f"read_{STATISTICAL[path.suffix.lower()]}"), {}
-    if encoding:
-        options["encoding"] = encoding
+    read = getattr(pyreadstat, f"read_{STATISTICAL[path.suffix.lower()]}")
+    options = {"encoding": encoding} if encoding else {}
     for catalogue in path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat"):
         if path.suffix.lower() == ".sas7bdat" and catalogue.exists():  # where SAS keeps labels
             options["catalog_file"] = str(catalogue)
@@ -97,5 +141,5 @@ def statistical_cells(path: Path, encoding: str | None) -> pd.DataFrame:
         table, about = read(str(path), **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as problem:
         raise ValueError(f"{path.name} cannot be read: {problem}") from None
-    table = pyreadstat.set_value_labels(table, about, formats_as_category=False)
-    return table.astype(object).fillna("")
+    table.index += 1
+    return pyreadstat.set_value_labels(table, about, formats_as_category=False)
