@@ -18,11 +18,14 @@ from coursekit.grading.masters.master import read_master
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-CLASS, PEER_CLASS = 200, 10  # nbgrader is timed on fewer, and its start-up is taken off
+CLASS, PEER_CLASS = 200, 3  # nbgrader is timed on fewer, and its start-up is taken off
 
 
 def write_class(master: Path, folder: Path, size: int) -> None:
-    """Each student has their own ID; every third leaves the second answer undone."""
+    """Each student has their own ID, and no two have the same text in an answer.
+
+    Every third leaves the second answer undone.
+    """
     parsed = read_master(master)
     answers = [cell for cell in parsed.cells if cell.is_answer and cell.kind == "code"]
     for i in range(size):
@@ -30,7 +33,7 @@ def write_class(master: Path, folder: Path, size: int) -> None:
         for cell in notebook["cells"]:
             own = next((each for each in answers if each.id == cell["id"]), None)
             if own and not (i % 3 == 0 and own is answers[1]):
-                cell["source"] = own.source.replace('"example"', f'"student{i}"')
+                cell["source"] = own.source.replace('"example"', f'"student{i}"') + f"\n# {i}"
         path = folder / f"s{i}" / "hw" / master.name
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(notebook), encoding="utf-8")

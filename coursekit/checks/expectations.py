@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from coursekit.checks.comparison import (
@@ -29,7 +29,7 @@ WRONG = "The result is not the expected one."
 def expect(
     got: object,
     right: object,
-    mistakes: Mapping[str, object] | None = None,
+    mistakes: Mapping[str, object] | Callable[[], Mapping[str, object]] | None = None,
     *,
     rtol: float = 1e-06,
     atol: float = 0.0,
@@ -44,8 +44,9 @@ def expect(
     right : object
         The right answer. Its type decides how they are compared: a tuple part by part, a dict by
         key, a set in any order, and text without regard to case.
-    mistakes : dict, optional
-        A message for each usual wrong value.
+    mistakes : dict or function, optional
+        A message for each usual wrong value. If those take time to compute, give a function that
+        returns the dict: it is called only when the answer is wrong.
     rtol : float
         The relative tolerance.
     atol : float
@@ -67,7 +68,8 @@ def expect(
     if not matches(got, right, tolerance):  # a part that this check ignores may still be `...`
         if unanswered(got):
             raise NotImplementedError("There is no answer yet.")
-        message = recognise(got, mistakes or {}, tolerance) or general_advice(got, right, tolerance)
+        known = mistakes() if callable(mistakes) else mistakes or {}
+        message = recognise(got, known, tolerance) or general_advice(got, right, tolerance)
         is_labelled = isinstance(got, dict) and in_another_order(got, right, tolerance)
         doubt = (
             "the right values are given as a dict, whose keys need a reader" if is_labelled else ""

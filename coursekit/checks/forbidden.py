@@ -43,8 +43,10 @@ def call_without(names: Sequence[str], function: Any, args: Any, kwargs: Any) ->
         ]
 
     def watch(frame: Any, event: str, argument: Any) -> None:
+        if event != "call":
+            return
         module = str(frame.f_globals.get("__name__"))
-        if event == "call" and not module.startswith(OWN_CODE):
+        if not module.startswith(OWN_CODE):
             package = module.partition(".")[0]
             if frame.f_code in codes or package in names:
                 used.append(codes.get(frame.f_code, package))

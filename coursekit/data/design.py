@@ -162,13 +162,15 @@ def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
         select(table, [name for name in names if name not in constants])
         for names in (parsed.outcome_names, parsed.names)
     )
-    present = (left.notna().all(axis=1) & features.notna().all(axis=1)).to_numpy()
+    present = left.notna().to_numpy(bool).all(1) & features.notna().to_numpy(bool).all(1)
     complete, trials = _complete(present, table, trials)
-    features = features[complete]
-    X, encoder = encode(features, recipe)
+    if not complete.all():
+        left, features = left[complete], features[complete]
+    # Running a formula takes several times as long as a small fit, and most need no running.
+    X, encoder = encode(features, None if parsed.is_sum_of_columns else recipe)
     check_finite(X, encoder.columns + encoder.offsets, table.index[complete])
     name, k = parsed.shown[parsed.outcome.expr], len(encoder.columns)
-    labels = as_vector(recipe.outcome(left[complete]), name)
+    labels = as_vector(recipe.outcome(left), name)
     offset = X[:, k:].sum(axis=1) if encoder.offsets else None
     return Sample(X[:, :k], labels, name, encoder, table.index, complete, trials, features, offset)
 

@@ -33,6 +33,13 @@ class Parsed:
     looked_up: list[str]  # those that must be columns
     functions: list[str]
 
+    @property
+    def is_sum_of_columns(self) -> bool:
+        """Whether the right side is an intercept and some columns, as they stand."""
+        codes = [[factor.expr for factor in term.factors] for term in self.terms]
+        columns = [[self.aliases.get(name, name)] for name in self.names]
+        return bool(columns) and codes == [["1"], *columns] and not self.offsets
+
 
 def _translate(formula: str, aliases: dict[str, str]) -> str:
     """The formula with aliases for columns, and with Python's operators inside calls."""
@@ -112,13 +119,16 @@ def parse(formula: str, available: tuple[str, ...]) -> Parsed:
         names = [n.id for n in nodes if isinstance(n, ast.Name) and (n in calls) == called]
         return [originals.get(name, name) for name in dict.fromkeys(names)]
 
-    left = getattr(read(list(available)), "lhs", None)
+    sides = read(list(available))
+    left = getattr(sides, "lhs", None)
     if not isinstance(left, SimpleFormula) or len(left) != 1 or len(left[0].factors) != 1:
         raise ValueError(
             f"The formula {formula!r} needs one outcome on the left, as in 'y ~ x1 + x2'. {COUNTS}"
         )
     [outcome] = left[0].factors
-    right = read([name for name in available if name not in mentioned([outcome])]).rhs
+    if "." in text:
+        sides = read([name for name in available if name not in mentioned([outcome])])
+    right = sides.rhs
     if not isinstance(right, SimpleFormula) or not len(right):
         raise ValueError(f"The formula {formula!r} needs a sum of terms on the right.")
     factors = [factor for term in right for factor in term.factors]

@@ -30,11 +30,11 @@ class Recipe:
 
     def outcome(self, table: pd.DataFrame) -> Any:
         """The left-hand side on each row: a column, or an expression such as I(count > 0)."""
-        outcome, table = self.formula.outcome, self._aliased(table)
+        outcome = self.formula.outcome
         if outcome.eval_method.value == "lookup":
-            return table[outcome.expr].to_numpy()
+            return table[self.formula.outcome_names[0]].to_numpy()
         try:
-            scope = {**FUNCTIONS, **self.names, **table}
+            scope = {**FUNCTIONS, **self.names, **self._aliased(table)}
             return np.asarray(stateful_eval(outcome.expr, scope, None, None, None))
         except Exception as problem:
             name = self.formula.shown[outcome.expr]

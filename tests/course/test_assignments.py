@@ -75,7 +75,8 @@ def run(cells, names):
     def recording(got, right, mistakes=None, **tolerance):
         expect(got, right, mistakes, **tolerance)
         if cell.points:
-            found = Comparison(cell.grade_id, got, right, mistakes or {}, Tolerance(**tolerance))
+            known = mistakes() if callable(mistakes) else mistakes or {}
+            found = Comparison(cell.grade_id, got, right, known, Tolerance(**tolerance))
             comparisons.append(found)
 
     with mock.patch.object(ck, "expect", recording), contextlib.redirect_stdout(io.StringIO()):

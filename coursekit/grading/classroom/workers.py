@@ -13,6 +13,7 @@ from dataclasses import astuple
 from functools import cache, partial
 from multiprocessing import get_context, parent_process
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -20,10 +21,11 @@ from coursekit._shared import PACKAGE, write_atomically
 from coursekit.grading.classroom.records import Record, digest, read_copy
 from coursekit.grading.classroom.work import has_pages, write_work
 from coursekit.grading.masters.master import Master, fingerprint, read_master
-from coursekit.grading.release import validate_master
-from coursekit.grading.sandbox.autograder import Autograder
-from coursekit.grading.sandbox.limits import Limits
+from coursekit.grading.sandbox.limits import ONE_THREAD, Limits
 from coursekit.grading.sandbox.results import Mark, RunResult
+
+if TYPE_CHECKING:
+    from coursekit.grading.sandbox.autograder import Autograder
 
 
 def run_all(
@@ -58,6 +60,7 @@ def _basis(master: Master, limits: Limits) -> str:
 def _begin_worker() -> None:
     """End at once on Ctrl-C, or if the command is killed; the sandbox then ends its own."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ.update(ONE_THREAD)  # or each fresh process would start a thread for each core
 
     def follow_parent() -> None:
         parent_process().join()  # type: ignore[union-attr]
@@ -67,9 +70,14 @@ def _begin_worker() -> None:
 
 
 @cache
-def _autograder(master: Path, limits: Limits) -> Autograder:
+def _autograder(master: Path, limits: Limits) -> "Autograder":
+    # These bring in NumPy and pandas, which only a worker with something to run needs.
+    from coursekit.grading.release import validate_master
+    from coursekit.grading.sandbox.autograder import Autograder
+
     autograder = Autograder(read_master(master), limits)
     atexit.register(autograder.close)
+    autograder.preload_for_tests()
     autograder.preload(validate_master(autograder))
     return autograder
 

@@ -217,7 +217,7 @@ def align(master: Master, content: bytes) -> Alignment:
             questions[anchor].append(code.position)
 
     for cell in master.cells:
-        if cell.kind == "code" and not cell.is_test and not result.code[cell.number]:
+        if cell.kind == "code" and not (cell.is_test or cell.installs or result.code[cell.number]):
             # An untouched stub may hold given code, but must not undo an answer typed above it.
             stubbed = {name for name, own in master.answer_names.items() if cell in own}
             if not any(bound_by(code.source) & stubbed for code in result.after[cell.number - 1]):

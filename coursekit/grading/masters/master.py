@@ -34,50 +34,55 @@ class Cell:
     metadata: dict[str, Any]
     attachments: dict[str, Any]
 
-    @property
+    @cached_property
     def nbgrader(self) -> dict[str, Any]:
         """The cell's grading metadata."""
         return self.metadata.get("nbgrader", {})
 
-    @property
+    @cached_property
     def grade_id(self) -> str:
         """The cell's name, if it has one."""
         return self.nbgrader.get("grade_id", "")
 
-    @property
+    @cached_property
     def task(self) -> str:
         """The column of the grade table: `slope--units` and `slope--sign` are both of `slope`."""
         return self.grade_id.partition("--")[0]
 
-    @property
+    @cached_property
     def points(self) -> float:
         """What the cell is worth."""
         return float(self.nbgrader.get("points", 0)) if self.is_test or self.is_manual else 0.0
 
-    @property
+    @cached_property
     def is_answer(self) -> bool:
         """Whether the student writes in it."""
         return bool(self.nbgrader.get("solution"))
 
-    @property
+    @cached_property
     def is_manual(self) -> bool:
         """Whether a person marks it."""
         return bool(self.nbgrader.get("task") or (self.is_answer and self.nbgrader.get("grade")))
 
-    @property
+    @cached_property
     def is_test(self) -> bool:
         """Whether it is an automatic check."""
         return bool(self.nbgrader.get("grade")) and not self.is_manual
 
-    @property
+    @cached_property
     def is_given(self) -> bool:
         """Whether it is code that the student only runs."""
         return self.kind == "code" and not self.is_answer and not self.is_test
 
-    @property
+    @cached_property
     def is_editable(self) -> bool:
         """Whether it is given code that the student is free to change."""
-        return self.is_given and not self.nbgrader.get("locked")
+        return self.is_given and not self.nbgrader.get("locked") and not self.installs
+
+    @cached_property
+    def installs(self) -> bool:
+        """Whether it is the cell that installs the course's package, which the grader has."""
+        return self.id == INSTALL_CELL and "COURSE_WHEEL" in self.source
 
     def __str__(self) -> str:
         return f"cell {self.number}" + (f" ({self.grade_id})" if self.grade_id else "")

@@ -2,8 +2,6 @@
 
 import ast
 import contextlib
-import gc
-import importlib
 import io
 import os
 import pickle
@@ -32,6 +30,7 @@ from coursekit.grading.sandbox.remote import Remote
 from coursekit.grading.sandbox.results import MasterRun, RunResult
 from coursekit.grading.sandbox.session import Failure, Session, SubmissionTimeout, TooMuchWritten
 from coursekit.grading.sandbox.timer import TimeLimitExceeded, time_limit
+from coursekit.grading.sandbox.warming import libraries_in, warm_up
 
 Files = list[tuple[str, bytes]]
 MIN_SHAPE = 60  # nodes of syntax; shorter code is often the same by chance
@@ -72,16 +71,20 @@ class Autograder:
             align(self.master, notebook)  # for its caches, which each fresh process inherits
         return run
 
+    def preload_for_tests(self) -> None:
+        """Import the libraries that tests and given cells name, before the master's own run."""
+        cells = [cell for cell in self.master.cells if cell.is_test or cell.is_given]
+        names = libraries_in([s for cell in cells for s in statements_of(cell.source)])
+        if self._forks:
+            warm_up(name for name in names if name.partition(":")[0] not in self._local)
+
     def preload(self, run: MasterRun) -> None:
         """Import what the master needed, on both sides, so that no submission has to."""
         if not self._forks:
             return
         self._modules = [name for name in run.student_modules if name not in self._local]
         self._sandbox.preload(self._modules)
-        for name in (name for name in run.test_modules if name not in self._local):
-            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-                importlib.import_module(name)
-        gc.freeze()  # so that a child's collector does not copy every page
+        warm_up(name for name in run.test_modules if name not in self._local)
 
     def _afresh(self, *task: Any) -> MasterRun:
         """Run the tests in a process of their own, so that what they change is gone afterwards."""

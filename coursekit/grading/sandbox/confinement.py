@@ -6,7 +6,9 @@ import os
 import site
 import sys
 import sysconfig
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from coursekit._shared import PACKAGE
 
@@ -57,21 +59,15 @@ def readable() -> list[Path]:
     return sorted({Path(path).resolve() for path in paths if os.path.isdir(path)})
 
 
-def confine(scratch: Path, folders: list[Path]) -> None:
-    """From now on: read only `folders`, write only `scratch`, and reach nothing else."""
+@cache
+def common_rules() -> tuple[Any, Any]:
+    """The rules for files and system calls that all processes share. They are not yet in force."""
     import pyseccomp
     from py_landlock import AccessFs, Landlock
 
-    files = Landlock(strict=False).allow_read(*folders).allow_read_write(scratch)
-    if files.abi_version >= 2:  # before that, no file can be moved to another folder
-        files.add_path_rule(scratch, access=AccessFs.REFER)
+    files = Landlock(strict=False).allow_read(*readable())
     files.add_path_rule(*filter(os.path.exists, SYSTEM_FILES.split()), access=AccessFs.READ_FILE)
-    files.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE).apply()
-
-    # Give up all capabilities, in case the grader runs as root (capset, version 3).
-    header, nothing = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
-    if ctypes.CDLL(None).capset(header, nothing):
-        raise OSError("The process could not give up its capabilities.")
+    files.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE)
 
     calls, Arg = pyseccomp.SyscallFilter(pyseccomp.ALLOW), pyseccomp.Arg
     refuse = pyseccomp.ERRNO(errno.EPERM)
@@ -93,8 +89,6 @@ def confine(scratch: Path, folders: list[Path]) -> None:
                     place, pyseccomp.MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode
                 )
                 calls.add_rule(refuse, name, flags)
-    for name in "kill", "tgkill":
-        calls.add_rule(refuse, name, Arg(0, pyseccomp.NE, os.getpid()))
     calls.add_rule(refuse, "prlimit64", Arg(0, pyseccomp.NE, 0))
     # These would have the kernel send a signal on the process's behalf.
     for name, request in (
@@ -104,4 +98,25 @@ def confine(scratch: Path, folders: list[Path]) -> None:
         ("ioctl", SIOCSPGRP),
     ):
         calls.add_rule(refuse, name, Arg(1, pyseccomp.MASKED_EQ, 0xFFFFFFFF, request))
+    return files, calls
+
+
+def confine(scratch: Path) -> None:
+    """From now on: read only what is `readable`, write only `scratch`, and reach nothing else."""
+    import pyseccomp
+    from py_landlock import AccessFs
+
+    files, calls = common_rules()
+    if files.abi_version >= 2:  # before that, no file can be moved to another folder
+        files.add_path_rule(scratch, access=AccessFs.REFER)
+    files.allow_read_write(scratch).apply()
+
+    # Give up all capabilities, in case the grader runs as root (capset, version 3).
+    header, nothing = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    if ctypes.CDLL(None).capset(header, nothing):
+        raise OSError("The process could not give up its capabilities.")
+
+    another = pyseccomp.Arg(0, pyseccomp.NE, os.getpid())
+    for name in "kill", "tgkill":
+        calls.add_rule(pyseccomp.ERRNO(errno.EPERM), name, another)
     calls.load()

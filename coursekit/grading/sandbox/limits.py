@@ -15,6 +15,7 @@ WALL_FACTOR = 5  # the limit on the clock, as a multiple of that on processor ti
 TICK = 0.1
 MAX_FILES = 10_000
 CPU, WALL, DISK = "processor time", "clock", "disk"
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from coursekit._shared import PACKAGE
-from coursekit.grading.sandbox import confinement, protocol
-from coursekit.grading.sandbox.limits import Limits, Watchdog
+from coursekit.grading.sandbox import protocol
+from coursekit.grading.sandbox.limits import ONE_THREAD, Limits, Watchdog
 
-SWITCHED_ON = (
-    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS TQDM_DISABLE PYTHONUTF8 "
-    "PYTHONDONTWRITEBYTECODE"
-)
+SWITCHED_ON = "TQDM_DISABLE PYTHONUTF8 PYTHONDONTWRITEBYTECODE"
 PASSED_ON = "SYSTEMROOT LD_LIBRARY_PATH OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"
 
 
@@ -54,7 +51,6 @@ class Sandbox:
 
     def __init__(self, modules: list[str], limits: Limits, forks: bool) -> None:
         self.limits, self._home = limits, tempfile.TemporaryDirectory(prefix="coursekit-")
-        self._readable = list(map(str, confinement.readable())) if limits.confined else None
         self._font_cache = self._home.name
         if any(name.startswith(("matplotlib", "seaborn", "coursekit")) for name in modules):
             import matplotlib
@@ -76,7 +72,7 @@ class Sandbox:
                 protocol.send(stream, modules)
 
     def _python(self, control: int | None, **options: Any) -> "subprocess.Popen[bytes]":
-        environment = dict.fromkeys(SWITCHED_ON.split(), "1")
+        environment = dict.fromkeys(SWITCHED_ON.split(), "1") | ONE_THREAD
         environment |= {name: self._home.name for name in ("HOME", "USERPROFILE", "IPYTHONDIR")}
         # The font cache takes seconds to rebuild, and is read before the process is confined.
         environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": self._font_cache}
@@ -100,7 +96,7 @@ class Sandbox:
     def process(self, scratch: Path) -> Iterator[tuple[Process, Watchdog]]:
         """A fresh process at work in `scratch`; it ends, with all that it started, on leaving."""
         with self._forked() if self._server else self._spawned() as process:
-            setup = {"scratch": str(scratch), "readable": self._readable, **asdict(self.limits)}
+            setup = {"scratch": str(scratch), **asdict(self.limits)}
             try:
                 pid = process.ask(setup)["pid"]
             except ProcessLost:

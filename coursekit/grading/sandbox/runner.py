@@ -7,9 +7,6 @@ import ast
 import builtins
 import concurrent.futures
 import contextlib
-import gc
-import importlib
-import importlib.metadata
 import io
 import json
 import multiprocessing.pool
@@ -35,6 +32,7 @@ from coursekit.checks.forbidden import Forbidden, call_without
 from coursekit.grading.masters.names import parse
 from coursekit.grading.sandbox import confinement, protocol
 from coursekit.grading.sandbox.timer import time_limit
+from coursekit.grading.sandbox.warming import warm_up
 
 MAX_PRINTED = 100_000  # characters kept from one call
 # Errors that may come from this machine and not from the code: no keyboard, library or folder.
@@ -224,8 +222,8 @@ def serve(shell: InteractiveShell, incoming: IO[bytes], outgoing: IO[bytes]) -> 
         sizes |= {"CORE": 0, "NOFILE": 256}
         for name, size in sizes.items():
             resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (size, size))
-    if setup["readable"] is not None:
-        confinement.confine(scratch, list(map(Path, setup["readable"])))
+    if setup["confined"]:
+        confinement.confine(scratch)
     protocol.send(outgoing, {"pid": os.getpid()})
     Runner(shell, incoming, outgoing, setup["cell_seconds"]).serve()
 
@@ -241,23 +239,20 @@ def _rehearse(shell: InteractiveShell) -> None:
     """Pay once for what the first request of each process would set up."""
     tempfile.gettempdir()
     Runner(shell, io.BytesIO(), io.BytesIO(), 1).run("pass", 0, 0)
-    list(importlib.metadata.distributions(name="classification-course"))
 
 
 def fork_server(control: socket.socket) -> None:
     """Import libraries when asked to, and fork a process for each socket that arrives."""
     shell = make_shell()
     _rehearse(shell)
-    confinement.why_unavailable()  # loads its libraries while they can still be read
+    if confinement.why_unavailable() is None:
+        confinement.common_rules()
     while True:
         request, descriptors, *_ = socket.recv_fds(control, 1, 1)
         if not request:
             return
         if not descriptors:
-            for name in protocol.receive(_Exactly(control)):
-                with contextlib.suppress(Exception):
-                    importlib.import_module(name)
-            gc.freeze()  # so that a child's collector does not copy every page
+            warm_up(protocol.receive(_Exactly(control)))
             continue
         if (pid := os.fork()) == 0:
             try:
