@@ -77,7 +77,7 @@ class Cell:
     @cached_property
     def is_editable(self) -> bool:
         """Whether it is given code that the student is free to change."""
-        return self.is_given and not self.nbgrader.get("locked") and not self.installs
+        return self.is_given and not self.nbgrader.get("locked")
 
     @cached_property
     def installs(self) -> bool:

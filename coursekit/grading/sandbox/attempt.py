@@ -63,6 +63,8 @@ class Attempt:
         tests = [cell for cell in self.master.cells if cell.is_test]
         for cell in (cell for cell in tests if self.marks[cell.grade_id].reason):
             self._check_again(cell, self.cells.done[checked_at[cell.number] :])
+        if any(mark.reason for mark in self.marks.values()):
+            self._suspects += self.cells.unrepeatable()
         for cell in (cell for cell in tests if cell.points):
             mark = self.marks[cell.grade_id]
             doubt = mark.doubt or self._always or (mark.reason and self._doubt(cell))

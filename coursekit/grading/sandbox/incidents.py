@@ -1,16 +1,24 @@
 """Running a student's cells, and telling their own errors from those that this machine causes."""
 
 import ast
+import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from coursekit.grading.masters.alignment import Alignment, Code
-from coursekit.grading.masters.names import DEFINITIONS, names_in, parse, statements_of
+from coursekit.grading.masters.names import DEFINITIONS, bound_by, names_in, parse, statements_of
 from coursekit.grading.sandbox.session import Failure, Session
 
 MAX_SKIPPED = 50  # statements or lines of one cell
+# Code that can give another result here than it gave the student, and yet raise no error.
+UNREPEATABLE = {
+    r"= *!|\.getoutput\(": "the output of a shell command",
+    r"""['"](/\w+/|~/|[A-Za-z]:[\\/]|https?://)""": "a file outside the submission",
+    r"try:\s+(import|from) ": "a library that may be missing here",
+}
 
 
 class Incident(NamedTuple):
@@ -51,7 +59,8 @@ class Cells:
         if code.error[0] == "KeyboardInterrupt" and not failure.line:  # they stopped it themselves
             return True
         if failure.kind == "SyntaxError" and code.error[0] != failure.kind:
-            return not (code.ran or self.alignment.newer_python or "f-string" in failure.message)
+            is_allowed_elsewhere = "f-string" in failure.message or "'await'" in failure.message
+            return not (code.ran or self.alignment.newer_python or is_allowed_elsewhere)
         return not (code.ran or failure.foreign)
 
     def run(self, code: Code) -> None:
@@ -88,6 +97,22 @@ class Cells:
         self.incidents = [incident for incident in self.incidents if incident.code not in cells]
         for code in cells:
             self.run(code)
+
+    def unrepeatable(self) -> Iterator[tuple[frozenset[str], str]]:
+        """The names that depend on the student's own machine or session, and how."""
+        own = [code for code in dict.fromkeys(self.done) if code.position]
+        for code, (pattern, what) in product(own, UNREPEATABLE.items()):
+            for statement in statements_of(code.source) if re.search(pattern, code.source) else []:
+                with contextlib.suppress(RecursionError):
+                    if re.search(pattern, ast.unparse(statement)):
+                        names = names_in(statement)
+                        spoiled = names.bound | names.imported | names.changed
+                        yield spoiled, f"cell {code.position} uses {what}"
+        if not any("_" in bound_by(code.source) for code in own):
+            for code in (code for code in own if re.search(r"\b_\b", code.source)):
+                for read, written in _steps(code.source):
+                    if "_" in read:
+                        yield written, f"cell {code.position} uses _, the last output"
 
     def _follows_from_others(self, failed: list[ast.stmt]) -> bool:
         suspect = [name for incident in self.incidents for name in incident.suspect or ()]
