@@ -88,6 +88,12 @@ def test_an_unfinished_part_costs_only_the_checks_that_look_at_it():
         ck.expect((1.0, 2.0, ...), (..., ..., 3.0))
 
 
+def test_a_function_of_mistakes_is_called_only_for_a_wrong_answer():
+    ck.expect(1, 1, lambda: pytest.fail("called for a right answer"))
+    with pytest.raises(Mistake, match="Twice"):
+        ck.expect(2, 1, lambda: {"Twice too large.": 2})
+
+
 def test_right_values_in_a_dict_go_to_a_person():
     with pytest.raises(Mistake) as caught:
         ck.expect({"b": 2.0, "a": 1.0}, (1.0, 2.0))

@@ -4,13 +4,19 @@ import json
 import math
 import pickle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import coursekit as ck
+from coursekit.data.design import make_design
+from coursekit.data.formula import Parsed
 
 R = json.loads((Path(__file__).parents[1] / "reference/formulas.json").read_text(encoding="utf-8"))
 limit = 50
@@ -119,3 +125,33 @@ def test_small_integers_do_not_overflow(heart):
     for right in "age:thalach", "I(age * age)":
         fits = (ck.fit_logistic(f"disease ~ {right}", table) for table in (heart, small))
         assert_allclose(*(fit.coef for fit in fits))
+
+
+COLUMNS = ["x", "count", "flag", "text", "ordered", "codes", "`odd name`", "nullable"]
+
+
+@given(st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=5), st.integers(0, 99))
+def test_a_sum_of_columns_is_coded_as_formulaic_codes_it(terms, seed):
+    rng, n = np.random.default_rng(seed), 60
+    table = pd.DataFrame(
+        {
+            "y": rng.integers(2, size=n),
+            "x": np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n)),
+            "count": rng.integers(9, size=n),
+            "flag": rng.random(n) < 0.5,
+            "text": rng.choice(["b", "a", "c c"], n),
+            "ordered": pd.Categorical(rng.choice(["lo", "hi"], n), ["no", "lo", "hi"], True),
+            "codes": pd.Categorical(rng.choice([10, 2, 3], n)),
+            "odd name": rng.choice(["u", "v"], n),
+            "nullable": pd.array([None, *rng.integers(5, size=n - 1)], "Int64"),
+        },
+        rng.permutation(n),
+    )
+    formula = f"y ~ {' + '.join(terms)}"
+    direct = make_design(formula, table)
+    with mock.patch.object(Parsed, "is_sum_of_columns", False):
+        general = make_design(formula, table)
+    assert direct.encoder.recipe is None and general.encoder.recipe is not None
+    assert vars(direct.encoder) == vars(general.encoder) | {"recipe": None}
+    assert_allclose(direct.X, general.X, rtol=0)
+    assert_allclose(direct.features(table[:9]), general.features(table[:9]), rtol=0)
