@@ -80,7 +80,7 @@ def release(master: MasterPath, output: OutputFolder, wheel: Wheel = None) -> No
 @app.command()
 def grade(
     master: MasterPath,
-    submissions: Annotated[Path, typer.Argument(exists=True, help="A folder or a zip file.")],
+    submissions: Annotated[Path, typer.Argument(exists=True, help="A folder, zip or notebook.")],
     output: OutputFolder,
     gradebook: Annotated[
         Path | None, typer.Option(exists=True, help="A Canvas or Moodle export to fill in.")

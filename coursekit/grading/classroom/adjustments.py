@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from coursekit._shared import counted
 from coursekit.grading.classroom.records import SOME_DAYS
-from coursekit.grading.classroom.sheet import Sheet
+from coursekit.grading.classroom.sheet import Sheet, letters
 
 COLUMNS = ["key", "student", "add", "final_score", "days_late", "extension_days", "reason"]
 
@@ -71,11 +71,13 @@ class AdjustmentsSheet:
         """Add a row for each student, given by key, and say which entries are nobody's."""
         keys, notes, self._rows = defaultdict(list), [], defaultdict(list)
         for key, name in students.items():
-            keys[name.casefold()].append(key)
+            keys[letters(name) or name].append(key)
         for number, row in self.sheet.rows.items():
             if not any(row[column] for column in COLUMNS[2:-1]):
                 continue
-            key, named = row["key"].lower(), keys[row["student"].removeprefix("'").casefold()]
+            key, name = row["key"].lower(), row["student"].removeprefix("'")
+            named = keys[letters(name) or name]
+            named = named if key else [each for each in named if students[each] == name] or named
             if key in students and named and key not in named:
                 raise self.sheet.error(number, f"the key is that of {students[key]!r}. Clear it.")
             if key in students or (len(named) == 1 and not key):

@@ -25,6 +25,8 @@ def _for_canvas(grade: Grade, page: bytes) -> tuple[str, bytes] | None:
     record = grade.student.record
     number, _, kind = record.upload.partition(".")
     name = f"feedback_{record.platform_id}_{number}_feedback.{kind}"
+    if kind == "html":
+        return name, page
     if kind == "zip":
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             archive.writestr("feedback.html", page)

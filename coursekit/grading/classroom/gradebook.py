@@ -1,7 +1,6 @@
 """Reading a Canvas gradebook export or a Moodle grading worksheet, and writing grades for it."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from itertools import dropwhile
 from pathlib import Path
@@ -10,7 +9,14 @@ from coursekit._shared import listed, write_atomically
 from coursekit._shared.csv_files import csv_text, read_csv
 from coursekit.grading.classroom.records import SOME_DAYS, Record
 from coursekit.grading.classroom.scores import Grade
+from coursekit.grading.classroom.sheet import letters
 
+# Canvas's importer takes these only in this order and spelling.
+IDENTITY = (
+    "Student,LastName,FirstName,ID,SIS User ID,SIS Login ID,Integration ID,Root Account,Section"
+)
+DASH = re.compile(r"\s[-–—]\s")
+PARTICIPANT = re.compile(r"\D+\d+\s*")
 CLOCK = re.compile(r"\d[:.h]\d\d\b")
 # Moodle gives lateness in words, in the teacher's language: "2 days 3 hours late".
 DAYS = "days?|días?|dias?|dies|jours?|tage?|giorn[oi]|dn[iy]|dzień|дн[.яейі]*|день"
@@ -23,8 +29,13 @@ def _number(text: str) -> float | None:
     return float(text.replace(",", ".")) if re.fullmatch(r"\s*\d+([.,]\d+)?\s*", text) else None
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+def _canvas_id(text: str, path: Path) -> str:
+    """The ID in a cell, which another program may have saved as 12.0; empty if there is none."""
+    if re.search(r"(?i)\de\+\d", text):
+        raise ValueError(
+            f"A spreadsheet has rounded the ID {text} in {path.name}. Export it again."
+        )
+    return found[1] if (found := re.fullmatch(r"\s*(\d+)([.,]0+)?\s*", text)) else ""
 
 
 class Gradebook:
@@ -43,8 +54,10 @@ class Gradebook:
         self._preamble: list[list[str]] = []
         if {"id", "section"} <= set(map(str.lower, self.header)):
             self._as_canvas(rows, assignments, column)
-        elif rows and all(re.fullmatch(r"\D+\d+\s*", row[0]) for row in rows):
-            self._as_moodle(rows, column)
+        elif 2 * len(own := [row for row in rows if PARTICIPANT.fullmatch(row[0])]) >= max(
+            len(rows), 1
+        ):
+            self._as_moodle(own, column)  # without any notes or totals
         else:
             raise ValueError(
                 f"{path.name} is neither a Canvas gradebook export (columns Student, ID, Section) "
@@ -54,13 +67,13 @@ class Gradebook:
         for number, row in self.students.items():
             for cell in (row[j] for j in self._identity):
                 for name in {cell, cell.partition("@")[0], " ".join(cell.split(",")[::-1])}:
-                    self._owners[_letters(name)].add(number)
+                    self._owners[letters(name)].add(number)
         self._owners.pop("", None)
 
     def _named(self, titles: list[str], among: list[int], otherwise: int | None = None) -> int:
-        wanted = set(map(_letters, titles))
-        found = [j for j in among if _letters(self.header[j]) in wanted]
-        found = found or [j for j in among if _letters(self.header[j].rpartition("(")[0]) in wanted]
+        wanted = set(map(letters, titles))
+        found = [j for j in among if letters(self.header[j]) in wanted]
+        found = found or [j for j in among if letters(self.header[j].rpartition("(")[0]) in wanted]
         if len(found) == 1:
             return found[0]
         if otherwise is None:
@@ -74,13 +87,15 @@ class Gradebook:
         """Assignments are headed 'Title (id)', and a row without an ID holds their points."""
         lower = list(map(str.lower, self.header))
         self.platform, id_column = "canvas", lower.index("id")
-        self._identity = list(range(max(lower.index("section"), id_column) + 1))
-        self._names = [
-            j for j, name in enumerate(lower) if name in ("student", "lastname", "firstname")
-        ]
-        self.students = {row[id_column].strip(): row for row in rows if row[id_column].strip()}
+        known = {lower.index(n.lower()): n for n in IDENTITY.split(",") if n.lower() in lower}
+        self.header = [known.get(j, title) for j, title in enumerate(self.header)]
+        self._identity = list(known)
+        self._names = self._identity[: self._identity.index(id_column)]
+        for row in rows:
+            row[id_column] = _canvas_id(row[id_column], self.path)
+        self.students = {row[id_column]: row for row in rows if row[id_column]}
         among = [j for j, title in enumerate(self.header) if re.search(r"\(\d+\)$", title)]
-        points = next((row for row in rows if "pointspossible" in map(_letters, row)), None)
+        points = next((row for row in rows if "pointspossible" in map(letters, row)), None)
         if points is None:  # without it a grade could go in on the wrong scale
             raise ValueError(
                 f"{self.path.name} has lost its row 'Points Possible'. Export it from Canvas again."
@@ -96,6 +111,7 @@ class Gradebook:
         )
         otherwise = among[0] if is_free and column is None else None
         self.column = self._named([column] if column else assignments, among, otherwise)
+        points[self._identity[0]] = "    Points Possible"
         self.maximum, self._preamble = points[self.column], [points]
         self._kept = [*self._identity, self.column]
 
@@ -112,7 +128,8 @@ class Gradebook:
         ]
         if not among:
             raise ValueError(
-                f"{self.path.name} has no grade out of a number of points. Is it graded on a scale?"
+                f"{self.path.name} has no column of grades with one maximum beside it. If it was "
+                "edited, download it again. An assignment on a scale needs points instead."
             )
         self.column = among[-1] if column is None else self._named([column], among)
         self.maximum, self._identity = rows[0][self.column + 1], list(range(self.column))
@@ -126,23 +143,23 @@ class Gradebook:
         self._kept = [*range(self.column + 2), *self._times]
         for number, row in self.students.items():
             for j in self._identity[1:]:
-                if (
-                    _letters(row[j])
-                    and number not in (members := self.groups[_letters(row[j])])[-1:]
-                ):
+                if letters(row[j]) and number not in (members := self.groups[letters(row[j])])[-1:]:
                     members.append(number)
 
     def read_groups(self, path: Path) -> None:
         """Take the members of Canvas's groups from the CSV file of their group set."""
         rows = list(read_csv(path, confidence=0).rows())
         needed = "groupname", "canvasuserid"
-        header = next((h for row in rows if set(needed) <= set(h := [*map(_letters, row)])), None)
+        header = next((h for row in rows if set(needed) <= set(h := [*map(letters, row)])), None)
         if header is None:
             raise ValueError(f"{path.name} needs the columns group_name and canvas_user_id.")
         for row in rows:
             cells = dict(zip(header, map(str.strip, row), strict=False))
-            if (group := cells.get("groupname")) and cells.get("canvasuserid") in self.students:
-                self.groups[_letters(group)].append(cells["canvasuserid"])
+            group, number = cells.get("groupname"), _canvas_id(cells.get("canvasuserid", ""), path)
+            if group and number in self.students and number not in self.groups[letters(group)]:
+                self.groups[letters(group)].append(number)
+        if not self.groups:
+            raise ValueError(f"{path.name} puts no student of {self.path.name} in a group.")
 
     def name(self, number: str) -> str:
         """A student's name, as the export has it."""
@@ -155,7 +172,7 @@ class Gradebook:
 
     def rows_for(self, record: Record) -> list[str]:
         """The IDs of those who handed a submission in: one, a group's, or none that is certain."""
-        name, number = _letters(record.name), record.platform_id
+        name, number = letters(record.name), record.platform_id
         if record.platform != self.platform:
             return list(owners) if len(owners := self._owners.get(name, ())) == 1 else []
         members = self.groups.get(name, [])
@@ -163,13 +180,13 @@ class Gradebook:
             # A group's file has the group's name, and the ID of one member.
             if number in members:
                 return members
-            own = sorted(_letters(self.name(number))) if number in self.students else ["?"]
+            own = sorted(letters(self.name(number))) if number in self.students else ["?"]
             is_own = sorted(name) in (own, [c for c in own if c.isascii()], [])
             return [number] if number in self.students and (is_own or self.groups) else []
         # A group's folder has the group's own number, which may be some participant's too.
         if number in self.students:
-            own_name = _letters(self.name(number))
-            label = _letters(self.students[number][0]).removesuffix(number)
+            own_name = letters(self.name(number))
+            label = letters(self.students[number][0]).removesuffix(number)
             if name == label or (own_name and name.endswith(own_name)):
                 return [number]
         return members
@@ -179,7 +196,7 @@ class Gradebook:
         row = self.students[number]
         if self._times and row[self._times[0]].strip() == "-":
             return None  # the worksheet is older than the submission
-        parts = [part.lower() for j in self._identity[1:] for part in row[j].split(" - ")[1:]]
+        parts = [part.lower() for j in self._identity[1:] for part in DASH.split(row[j])[1:]]
         for part in (part for part in parts if re.search(r"\d", part) and not CLOCK.search(part)):
             days = re.search(rf"(\d+) ({DAYS})(?!\w)", part)
             more = re.findall(rf"\d+ ({PARTS_OF_DAYS})(?!\w)", part)
@@ -212,7 +229,9 @@ class Gradebook:
                 rows[-1][self.column] = f"{points:.2f}".replace(
                     ".", "," if "," in self.maximum else "."
                 )
-        text = csv_text([[row[j] for j in self._kept] for row in rows], self.file.separator)
+        # Canvas takes commas or semicolons, and Moodle expects commas.
+        separator = ";" if (self.platform, self.file.separator) == ("canvas", ";") else ","
+        text = csv_text([[row[j] for j in self._kept] for row in rows], separator)
         write_atomically(target, text.encode("utf-8-sig"))
         scaled = (
             f", scaled from {max_score:g} to {maximum:g} points" if maximum != max_score else ""

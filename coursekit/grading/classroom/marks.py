@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from coursekit.grading.classroom.sheet import Sheet
+from coursekit.grading.classroom.sheet import Sheet, as_cell
 from coursekit.grading.masters.master import fingerprint
 
 COLUMNS = ["key", "student", "question", "max_points", "mark", "comment", "answer"]
@@ -44,7 +44,7 @@ class MarksSheet:
         self.sheet = sheet = Sheet(path, COLUMNS, ("key", "mark"))
         self.given: dict[str, Given] = {}
         self.keys = {row["key"].lower() for row in sheet.rows.values()}
-        self.decisions = defaultdict(list)  # each student's rows with a score set by hand
+        self._decisions = defaultdict(list)
         for number, row in sheet.rows.items():
             key, text = row["key"].lower(), row["mark"].lower()
             if not text:
@@ -58,7 +58,11 @@ class MarksSheet:
                 )
             self.given[key] = Given(mark, row["comment"], number)
             if mark is not None and row["question"] in (TOTAL, REVIEW):
-                self.decisions[row["student"].removeprefix("'")].append(number)
+                self._decisions[row["student"].removeprefix("'")].append(number)
+
+    def decisions(self, student: str) -> dict[int, dict[str, str]]:
+        """A student's rows with a score set by hand, by their numbers."""
+        return {n: self.sheet.rows[n] for n in self._decisions[as_cell(student).removeprefix("'")]}
 
     def choose(self, keys: list[str]) -> str:
         """Of the keys that a question may have been given, the one that the sheet uses."""

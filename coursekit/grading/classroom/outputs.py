@@ -5,6 +5,8 @@ from itertools import chain
 from pathlib import Path
 from statistics import mean, median
 
+from tqdm import tqdm
+
 from coursekit._shared import counted, render, write_atomically
 from coursekit._shared.csv_files import as_text, csv_text
 from coursekit.grading.classroom.feedback import feedback_page
@@ -115,7 +117,8 @@ def write_reports(
         write_atomically(path, grade_table(master, grades))
     write_atomically(folder / "class.html", class_page(master, grades, absent, alike))
     written = [notebook_page(g.student.record) for g in grades if not g.student.record.problem]
-    feedback = ((f"feedback/{grade.page}", feedback_page(master, grade)) for grade in grades)
+    each = tqdm(grades, "Writing pages", leave=False, disable=None, delay=1)
+    feedback = ((f"feedback/{grade.page}", feedback_page(master, grade)) for grade in each)
     for name, page in chain(feedback, question_pages(master, grades, folder)):
         write_atomically(folder / name, page)
         written.append(name)

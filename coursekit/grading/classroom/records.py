@@ -11,6 +11,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from tqdm import tqdm
+
 from coursekit._shared import counted, listed, write_atomically
 from coursekit.grading.classroom.submissions import Contents, Submission
 from coursekit.grading.masters.alignment import Ungradable
@@ -33,7 +35,7 @@ class Record:
     problem: str = ""  # why there is nothing to grade
     doubt: str = ""
     days_late: int | None = 0  # or SOME_DAYS; None if it is not known whether it was late
-    upload: str = ""  # Canvas's number for the last file, and that file's extension
+    upload: str = ""  # Canvas's number for the file that feedback answers, and its extension
     documents: list[str] = field(default_factory=list)  # other files that could hold an answer
     replaced: list[str] = field(default_factory=list)  # the digests of earlier versions
     student: str = ""  # the name, made unique in the class
@@ -110,7 +112,7 @@ class ClassFolder:
         """Take submissions into the class, and say who left it."""
         source, keys = str(submissions[0].source), set()
         before = {key for key, record in self.records.items() if source in record.sources}
-        for submission in submissions:
+        for submission in tqdm(submissions, "Copying", leave=False, disable=None, delay=1):
             new = self._copy(submission)
             key, old = new.key, self.records.get(new.key)
             keys.add(key)
@@ -147,6 +149,10 @@ class ClassFolder:
         if last := max(submission.files, key=lambda file: file.upload, default=None):
             uploads = [f for f in submission.files if f.path.lower().endswith((".ipynb", ".zip"))]
             last = max(uploads, key=lambda file: file.upload, default=last)
+            # Feedback returns as the kind of file that it answers, and a page reads best. Canvas
+            # takes it only for a file of the last attempt, which an earlier one may not be.
+            pages = (f for f in submission.files if f.path.lower().endswith(".html"))
+            last = next((page for page in pages if page.upload > last.upload), last)
             record.upload = f"{last.upload}{Path(last.path).suffix.lower()}"
         try:
             notebook, files, record.doubt = submission.contents()

@@ -164,7 +164,7 @@ class Scoring:
         """Apply what the instructor has decided in marks.csv, or ask for a decision."""
         result, record = grade.result, grade.student.record
         checked = sum(mark.points for mark in result.marks.values())
-        decided = {n: self.sheet.sheet.rows[n] for n in self.sheet.decisions[record.student]}
+        decided = self.sheet.decisions(record.student)
         # The key of a total covers the status that its row shows, even if that has since changed.
         statuses = [result.status or f"review: {'; '.join(grade.doubts)}"]
         statuses += [row["answer"] for row in decided.values()]

@@ -1,11 +1,19 @@
 """A CSV file that the instructor fills in. A rerun only ever adds rows to it."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from coursekit._shared import write_atomically
 from coursekit._shared.csv_files import as_text, csv_text, read_csv
+
+SIGNS = str.maketrans(",−–", ".--")  # a decimal comma, a minus sign and a dash
+
+
+def letters(text: str) -> str:
+    """A name without its case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 class Sheet:
@@ -29,6 +37,8 @@ class Sheet:
                 "It is left as it is."
             )
         self._header = names[headers[0]]
+        for name in (name for name in columns if self._header.count(name) > 1):
+            raise self.error(headers[0] + 1, f"two columns are called {name}. Rename your own.")
         for i in range(headers[0] + 1, len(rows)):
             if any(rows[i][len(self._header) :]):
                 raise self.error(i + 1, "there are more entries than columns. Is a comma unquoted?")
@@ -45,7 +55,7 @@ class Sheet:
         if not (text := self.rows[row][column]):
             return None
         try:
-            value = float(text.replace(",", ".").replace("−", "-").removeprefix("'"))
+            value = float(unicodedata.normalize("NFKC", text).translate(SIGNS).removeprefix("'"))
         except ValueError:
             value = math.nan
         if not math.isfinite(value) or (value < 0 and not signed):
@@ -57,7 +67,7 @@ class Sheet:
         """Append the rows whose keys are new, in the form that the sheet was saved in."""
         known = {row["key"].lower() for row in self.rows.values()}
         new = {record["key"]: record for record in records if record["key"] not in known}
-        rows = [[_cell(record.get(name, "")) for name in self._header] for record in new.values()]
+        rows = [[as_cell(record.get(name, "")) for name in self._header] for record in new.values()]
         if not rows:
             return
         if self._file is None:
@@ -78,6 +88,6 @@ class Sheet:
         write_atomically(self.path, content)
 
 
-def _cell(text: str) -> str:
+def as_cell(text: str) -> str:
     """One line that a spreadsheet shows as text."""
     return as_text("".join(filter(str.isprintable, " ".join(text.split())[:5000])))

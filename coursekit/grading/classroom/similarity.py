@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from coursekit.grading.classroom.records import Record
@@ -37,13 +37,16 @@ def _alike_answers(master: Master, cell: Cell, answers: dict[str, str]) -> list[
     for name in runs:
         for run in runs[name]:
             users[run].append(name)
-    # A run that very many use is a phrase of the subject. Leaving it out keeps this quick.
-    shared = Counter(
-        pair for names in users.values() if len(names) <= 30 for pair in combinations(names, 2)
+    # Where very many use a run, comparing each with the next is enough to join a large group.
+    candidates = Counter(
+        pair
+        for names in users.values()
+        for pair in (combinations(names, 2) if len(names) <= 30 else pairwise(names))
     )
     groups = {name: {name} for name in runs}
-    for (a, b), count in shared.items():
-        if count >= MIN_SHARE * max(len(runs[a]), len(runs[b])):
+    for a, b in (pair for pair, count in candidates.items() if count >= RUN):
+        longer = max(len(runs[a]), len(runs[b]))
+        if b not in groups[a] and len(runs[a] & runs[b]) >= MIN_SHARE * longer:
             groups |= dict.fromkeys(joined := groups[a] | groups[b], joined)
     return sorted(map(list, {tuple(sorted(group)) for group in groups.values() if len(group) > 1}))
 

@@ -62,6 +62,8 @@ class Submission:
         try:
             if self.source.is_dir():
                 return (self.source / file.member).read_bytes()
+            if self.source.suffix.lower() == ".ipynb":
+                return self.source.read_bytes()
             with _archive(self.source, self.source.stat().st_mtime_ns).open(file.member) as member:
                 return member.read(file.size)
         except UNREADABLE:
@@ -147,12 +149,14 @@ def _listing(source: Path) -> Iterator[tuple[str, int]]:
                 yield name, -1
             else:
                 yield (f"{name}/", 0) if path.is_dir() else (name, path.stat().st_size)
+    elif source.suffix.lower() == ".ipynb":
+        yield source.name, source.stat().st_size
     elif zipfile.is_zipfile(source):
         for member in _archive(source, source.stat().st_mtime_ns).infolist():
             is_link = (member.external_attr >> 16) & 0o170000 == 0o120000
             yield member.filename, -1 if is_link else member.file_size
     else:
-        raise ValueError(f"{source} is neither a folder nor a complete zip file.")
+        raise ValueError(f"{source} is not a folder, a notebook or a complete zip file.")
 
 
 def find_submissions(source: Path, ignore: list[Path]) -> list[Submission]:

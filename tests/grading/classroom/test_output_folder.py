@@ -115,6 +115,7 @@ def test_a_decision_outlasts_its_cause_and_never_lapses_in_silence(tmp_path):
     [
         ({"add": "-2,5", "reason": "Copied"}, "6.5"),
         ({"key": "", "student": "ANA", "final_score": "0", "reason": "Copied"}, "0"),
+        ({"key": "", "student": "A\u0301na", "add": "－１．５", "reason": "Copied"}, "7.5"),
         ({"add": "1"}, "give a reason"),
         ({"add": "90", "reason": "A slip"}, "more than the maximum"),
         ({"add": "1", "final_score": "2", "reason": "Both"}, "no other points"),
@@ -186,6 +187,7 @@ def test_suspending_the_command_costs_nobody_anything(tmp_path):
         ("Submitted for grading - Graded", 0),
         ("Submitted for grading - 5 mins 3 secs late", 1),
         ("Submitted for grading - 2 days late", 2),
+        ("Submitted for grading – 2 days late", 2),
         ("Submitted for grading - Extension granted until: Monday, 4 May 2026, 9:30 AM", 0),
         ("Enviado para calificar - 1 día 2 horas después", 2),
         ("Ответы для оценки - Срок выполнения закончился 3 дн. 1 час. назад", 4),
