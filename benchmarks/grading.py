@@ -1,5 +1,6 @@
 """Grading a class beside `nbgrader autograde`, each on one core, with the same scores."""
 
+import compileall
 import csv
 import json
 import os
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +20,8 @@ from coursekit.grading.masters.master import read_master
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-CLASS, PEER_CLASS = 200, 3  # nbgrader is timed on fewer, and its start-up is taken off
+CLASS, PEER_CLASS = 200, 6  # nbgrader is timed on fewer, and its start-up is taken off
+CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
 def write_class(master: Path, folder: Path, size: int) -> None:
@@ -39,12 +42,12 @@ def write_class(master: Path, folder: Path, size: int) -> None:
         path.write_text(json.dumps(notebook), encoding="utf-8")
 
 
-def run_command(folder: Path, *words: object, cores: int = 1) -> tuple[float, float]:
+def run_command(folder: Path, cores: list[int], *words: object) -> tuple[float, float]:
     """The wall time of a command on some cores, and the peak memory of all its processes."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     }
+    os.sched_setaffinity(0, cores)  # of this thread, which the command inherits
     began, peak, done = time.perf_counter(), [0], threading.Event()
     process = psutil.Popen(
         list(map(str, words)),
@@ -52,8 +55,9 @@ def run_command(folder: Path, *words: object, cores: int = 1) -> tuple[float, fl
         env=environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
+
+    os.sched_setaffinity(0, CORES)
 
     def watch() -> None:
         while not done.wait(0.5):
@@ -74,42 +78,49 @@ def scores(path: Path, student: str, score: str) -> dict[str, float]:
         return {line[student]: float(line[score]) for line in csv.DictReader(file)}
 
 
-def against_nbgrader(name: str, master: Path, folder: Path, target: float) -> None:
-    write_class(master, folder / "class", CLASS)
-    ours = run_command(folder, "coursekit", "grade", master, "class", "-o", "out")[0]
+def nbgrader_seconds(master: Path, folder: Path, core: int) -> float:
+    """The time that nbgrader takes for one submission. Its scores are left in grades.csv."""
     (folder / "source/hw").mkdir(parents=True)
     for file in [master.name, *read_master(master).files]:
         shutil.copy(master.parent / file, folder / "source/hw")
-    start_up = run_command(folder, "nbgrader", "generate_assignment", "hw")[0]
+    start_up = run_command(folder, [core], "nbgrader", "generate_assignment", "hw")[0]
     write_class(master, folder / "submitted", PEER_CLASS)
-    theirs = run_command(folder, "nbgrader", "autograde", "hw")[0] - start_up
-    run_command(folder, "nbgrader", "export")
+    seconds = run_command(folder, [core], "nbgrader", "autograde", "hw")[0] - start_up
+    run_command(folder, [core], "nbgrader", "export")
+    return seconds / PEER_CLASS
+
+
+def grade(master: Path, folder: Path, cores: list[int]) -> tuple[float, float]:
+    return run_command(folder, cores, "coursekit", "grade", master, "class", "-o", "out")
+
+
+def against_nbgrader(name: str, master: Path, folder: Path, target: float) -> None:
+    """Where there are two cores, each grader has one, and they run at the same time."""
+    write_class(master, folder / "class", CLASS)
+    with ThreadPoolExecutor(len(CORES)) as pool:
+        ours = pool.submit(grade, master, folder, CORES[:1])
+        theirs = pool.submit(nbgrader_seconds, master, folder, CORES[-1])
+    peer = {f"nbgrader, from {PEER_CLASS}": theirs.result() * CLASS}
+    seconds = ours.result()[0]
     expected = scores(folder / "grades.csv", "student_id", "raw_score")
     assert expected.items() <= scores(folder / "out/grades.csv", "student", "score").items()
-    report(
-        f"Grading {CLASS}, {name}",
-        ours,
-        {f"nbgrader, from {PEER_CLASS}": theirs * CLASS / PEER_CLASS},
-        target,
-    )
+    report(f"Grading {CLASS}, {name}", seconds, peer, target)
 
 
 def run() -> None:
     from small_master import write_master
 
+    compileall.compile_dir(ROOT / "coursekit", quiet=1)  # as installing does, and did for nbgrader
     header()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         light = write_master(folder / "own")
-        against_nbgrader("a light assignment", light, folder / "light", 20)
+        against_nbgrader("a light assignment", light, folder / "light", 24)
         for i, master in enumerate(sorted(ROOT.glob("solutions/assignment_*.ipynb")), start=1):
-            against_nbgrader(f"assignment {i}", master, folder / str(i), 10)
+            against_nbgrader(f"assignment {i}", master, folder / str(i), 20)
         print()
         header("Light submissions", "Cores", "Time", "Peak memory, all processes")
-        for size, cores in (200, 1), (200, 2), (2000, 2):
-            place = folder / f"{size}-{cores}"
-            write_class(light, place / "class", size)
-            seconds, memory = run_command(
-                place, "coursekit", "grade", light, "class", "-o", "out", cores=cores
-            )
-            row(f"{size:,}", cores, duration(seconds), f"{memory / 1e6:.0f} MB")
+        for size in CLASS, 5 * CLASS:
+            write_class(light, folder / f"of-{size}" / "class", size)
+            seconds, memory = grade(light, folder / f"of-{size}", CORES)
+            row(f"{size:,}", len(CORES), duration(seconds), f"{memory / 1e6:.0f} MB")
