@@ -83,11 +83,13 @@ def nbgrader_seconds(master: Path, folder: Path, core: int) -> float:
     (folder / "source/hw").mkdir(parents=True)
     for file in [master.name, *read_master(master).files]:
         shutil.copy(master.parent / file, folder / "source/hw")
-    start_up = run_command(folder, [core], "nbgrader", "generate_assignment", "hw")[0]
+    run_command(folder, [core], "nbgrader", "generate_assignment", "hw")
     write_class(master, folder / "submitted", PEER_CLASS)
-    seconds = run_command(folder, [core], "nbgrader", "autograde", "hw")[0] - start_up
+    seconds = run_command(folder, [core], "nbgrader", "autograde", "hw")[0]
+    # A second run passes over what is graded, so its time is the command's start-up.
+    start_up = run_command(folder, [core], "nbgrader", "autograde", "hw")[0]
     run_command(folder, [core], "nbgrader", "export")
-    return seconds / PEER_CLASS
+    return (seconds - start_up) / PEER_CLASS
 
 
 def grade(master: Path, folder: Path, cores: list[int]) -> tuple[float, float]:
@@ -120,7 +122,7 @@ def run() -> None:
             against_nbgrader(f"assignment {i}", master, folder / str(i), 20)
         print()
         header("Light submissions", "Cores", "Time", "Peak memory, all processes")
-        for size in CLASS, 5 * CLASS:
+        for size in 100, 500:
             write_class(light, folder / f"of-{size}" / "class", size)
             seconds, memory = grade(light, folder / f"of-{size}", CORES)
             row(f"{size:,}", len(CORES), duration(seconds), f"{memory / 1e6:.0f} MB")
