@@ -209,13 +209,16 @@ def _as_options(message: str) -> str:
 @app.command()
 def site(
     output: Annotated[Path, typer.Option("--output", "-o", help="Where it goes.")] = Path("site"),
+    address: Annotated[
+        str | None, typer.Option(help="The site's web address. Its notebooks install from there.")
+    ] = None,
     wheel: Wheel = None,
 ) -> None:
     """Build the course as a static website, without the solutions."""
     from coursekit.course.site import build_site
 
     with errors_as_messages():
-        build_site(output, wheel)
+        build_site(output, address, wheel)
     typer.echo(f"Wrote {output / 'index.html'}")
 
 

@@ -88,7 +88,9 @@ def draw_ellipse(ax: Axes, mean: Any, cov: Any, c: int, radius: float = 2, **sty
     width, height = 2 * radius * np.sqrt(variances)
     angle = np.degrees(np.arctan2(axes[1, 0], axes[0, 0]))
     look: dict[str, Any] = {"edgecolor": CLASS_COLOURS[c], "linewidth": 1.5, **style}
-    ax.add_patch(Ellipse(tuple(mean), width, height, angle=angle, fill=False, **look))
+    # add_patch measures the outline, which is slow, and needed only where the limits follow it.
+    add = ax.add_patch if ax.get_autoscalex_on() or ax.get_autoscaley_on() else ax.add_artist
+    add(Ellipse(tuple(mean), width, height, angle=angle, fill=False, **look))
 
 
 def class_histograms(
@@ -135,4 +137,5 @@ def legend_above(figure: Figure, columns: int = 4) -> None:
 
 
 def _keep_limits(ax: Axes) -> None:
-    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    if ax.get_autoscalex_on() or ax.get_autoscaley_on():
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())

@@ -91,4 +91,17 @@ def gaussian_boundaries() -> Explorer:
         "A simulated sample from two normal classes, with an ellipse for each class, the Bayes "
         "boundary, and the boundaries of LDA and QDA fitted to the sample."
     )
-    return Explorer(stage, draw, controls, alt, size=(8.4, 4.0))
+    diagonal = np.linspace((-2, -1), (2, 1), 17)
+    return Explorer(
+        stage,
+        draw,
+        controls,
+        alt,
+        size=(8.4, 4.0),
+        stops={"mean0": diagonal, "mean1": diagonal, "sample": range(1, 11)},
+        starts=[
+            {"spread": 1.6},
+            {"spread": 1.6, "mean0": controls["mean1"].value},
+            {"spread": 1.6, "mean1": controls["mean0"].value},
+        ],
+    )

@@ -86,4 +86,5 @@ def divide_the_budget(floors: Any, prices: Any, gamma: float) -> Explorer:
         "thousands": Slider("Budget (thousand euros)", 100, 2200, 10, 530),
         "recruiting": Slider("Recruiting (euros per patient)", 0, 3000, 100, 300),
     }
-    return Explorer(stage, draw, controls, alt)
+    stops = {"thousands": (100, 270, 530, 800, 1060, 2200), "recruiting": (0, 300, 1000, 3000)}
+    return Explorer(stage, draw, controls, alt, stops=stops)

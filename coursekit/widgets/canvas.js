@@ -1,10 +1,12 @@
 // Shows the frames that the kernel draws, under their sliders and menus, with a handle over each
 // point that can be dragged. A handle's position is a share of the picture's width and height,
-// measured from its top left corner.
+// measured from its top left corner. On the website, player.js takes the place of the kernel.
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const PAUSE = 60; // milliseconds without a move, after which the kernel may draw ahead
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best));
 
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -27,7 +29,7 @@ function follow(model, name, show) {
   show(model.get("frame"));
 }
 
-function addInput(model, row, { name, label, options, menu }) {
+function addInput(model, row, { name, label, options, menu, slow }) {
   const box = add(row, "label", { className: "coursekit-control" });
   add(box, "span", { textContent: label });
   const input = menu ? add(box, "select") : add(box, "input", { type: "range", min: 0, max: options.length - 1 });
@@ -35,9 +37,16 @@ function addInput(model, row, { name, label, options, menu }) {
   if (menu) options.forEach((text, value) => add(input, "option", { text, value }));
   const value = menu ? {} : add(box, "span", { className: "coursekit-value", ariaHidden: "true" });
   const show = (text) => (value.textContent = input.ariaValueText = text);
+  let timer;
+  const prepare = () => {
+    clearTimeout(timer);
+    if (slow) timer = setTimeout(() => model.send({ prepare: name }), PAUSE);
+  };
+  box.onpointerenter = input.onfocus = prepare;
   input.oninput = () => {
     show(options[input.value]);
     send(model, name, Number(input.value));
+    prepare();
   };
   follow(model, name, ({ inputs }) => {
     input.value = inputs[name][0];
@@ -45,8 +54,26 @@ function addInput(model, row, { name, label, options, menu }) {
   });
 }
 
+function addPath(model, stage, name) {
+  const svg = '<svg class="coursekit-path" viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true"><polyline/></svg>';
+  const image = stage.querySelector("img");
+  image.insertAdjacentHTML("afterend", svg);
+  const line = image.nextSibling.firstChild;
+  follow(model, name, ({ handles }) => line.setAttribute("points", handles[name].path.join(" ")));
+}
+
+const stopAt = (path, [x, y]) => path.indexOf(least(path, ([a, b]) => Math.hypot(a - x, b - y)));
+
+// The neighbouring point of a path that lies in the direction of an arrow key, if either does.
+function along(path, position, [right, down]) {
+  const here = stopAt(path, position);
+  const near = [path[here], path[here - 1], path[here + 1]].filter(Boolean);
+  return least(near, ([a, b]) => -(a * right + b * down));
+}
+
 function addHandle(model, stage, name) {
   const about = () => model.get("frame").handles[name];
+  if (about().path) addPath(model, stage, name); // then it can stand only at the points of that
   const handle = add(stage, "button", { className: "coursekit-handle" });
   handle.title = handle.ariaLabel = `${about().label}: drag, or use the arrow keys`;
 
@@ -59,6 +86,8 @@ function addHandle(model, stage, name) {
   };
   const move = ([x, y]) => {
     const [left, top, right, bottom] = about().bounds;
+    const distance = ([a, b]) => Math.hypot((a - x) * stage.clientWidth, (b - y) * stage.clientHeight);
+    if (about().path) [x, y] = least(about().path, distance);
     place([clamp(x, left, right), clamp(y, top, bottom)]);
     send(model, name, position);
   };
@@ -76,7 +105,8 @@ function addHandle(model, stage, name) {
   handle.onkeydown = (event) => {
     if (!ARROWS[event.key]) return;
     event.preventDefault();
-    const { origin = position, step = [1 / 200, 1 / 100] } = about();
+    const { path, origin = position, step = [1 / 200, 1 / 100] } = about();
+    if (path) return move(along(path, position, ARROWS[event.key]));
     const next = (direction, i) => {
       const steps = (position[i] - origin[i]) / step[i];
       const line = direction > 0 ? Math.floor(steps + 1e-6) : Math.ceil(steps - 1e-6);
@@ -109,9 +139,11 @@ function render({ model, el }) {
   const readout = add(el, "p", { className: "coursekit-readout", ariaLive: "polite" });
 
   const paint = () => {
-    const { picture, text } = model.get("frame");
+    const { picture, background, text } = model.get("frame");
     URL.revokeObjectURL(image.src);
-    image.src = URL.createObjectURL(new Blob([picture], { type: "image/jpeg" }));
+    // A recorded frame is the address of what moves, and of the background that shows through it.
+    image.src = background ? picture : URL.createObjectURL(new Blob([picture], { type: "image/jpeg" }));
+    if (background) image.style.background = `url("${background}") 0 0 / 100% 100%`;
     readout.textContent = text;
   };
   model.on("change:frame", paint);

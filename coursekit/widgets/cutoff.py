@@ -88,4 +88,8 @@ def move_the_cutoff() -> Explorer:
         "of their predicted probabilities, a point on the ROC curve, and a confusion matrix drawn "
         "as four squares whose areas are the counts."
     )
-    return Explorer(stage, draw, {**controls}, alt, size=(8.4, 3.3))
+    stops = {
+        "cutoff": np.linspace(0, 1, 21),
+        "prevalence": (0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9), 0.95, 0.99),
+    }
+    return Explorer(stage, draw, {**controls}, alt, size=(8.4, 3.3), stops=stops)

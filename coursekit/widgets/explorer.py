@@ -6,10 +6,12 @@ drawn over them, and the picture is sent to the browser.
 
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anywidget
 import matplotlib
@@ -25,6 +27,7 @@ from coursekit.figures.style import INK, STYLE, picture, png
 from coursekit.widgets.controls import Control, Point
 
 STILL = "This is a picture. To make it live, choose Run > Run All Cells in Jupyter."
+MAX_STAGES = 16  # that are kept, at about 4 MB each
 _STYLE_VALUES: Any = matplotlib.rc_params_from_file(STYLE, use_default_template=False)
 
 
@@ -40,6 +43,14 @@ class Canvas(anywidget.AnyWidget):
     moves = traitlets.Dict().tag(sync=True)
 
 
+class Stage(NamedTuple):
+    """All that does not move, for some values of the controls."""
+
+    values: dict[str, Any]
+    pixels: FigureCanvasAgg
+    background: Any
+
+
 class Explorer:
     """A figure that follows its controls.
 
@@ -47,13 +58,24 @@ class Explorer:
     ----------
     stage
         `stage(figure)` adds the axes, with fixed limits, and all that does not move. If it has
-        further parameters, named after controls, it is run again whenever those change.
+        further parameters, named after controls, it is run again for each new value of those.
     draw
         `draw(*axes, **values)` adds what moves, and returns a line or two to print below.
     controls
         A Slider, Choice or Point for each keyword of `draw`.
     alt
         What the figure shows, for those who cannot see it.
+    size
+        The width and height, in inches.
+    slow
+        The controls for whose new values `draw` computes and caches something costly. For these,
+        and for those of `stage`, the values on either side are drawn while the reader pauses.
+    stops
+        For the website: the values at which to record a control, if not all its options, and the
+        path of each point.
+    starts
+        For the website, if even the stops have too many combinations: further settings from which
+        one control can move at a time.
     """
 
     def __init__(
@@ -63,14 +85,18 @@ class Explorer:
         controls: dict[str, Control],
         alt: str,
         size: tuple[float, float] = (8.4, 4.2),
+        *,
+        slow: Sequence[str] = (),
+        stops: Mapping[str, Any] | None = None,
+        starts: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         self.stage, self.draw, self.controls, self.alt = stage, draw, controls, alt
+        self.size, self.stops, self.starts = size, stops or {}, starts
+        for name in [*slow, *self.stops, *(name for start in starts for name in start)]:
+            check_choice("A control's name", name, controls)
         self._stage_needs = list(inspect.signature(stage).parameters)[1:]
-        self._staged: dict[str, Any] | None = None
+        self._stages = deque[Stage](maxlen=MAX_STAGES)
         self.values = {name: control.allowed(control.value) for name, control in controls.items()}
-        with matplotlib.rc_context(_STYLE_VALUES):
-            self.figure = Figure(size)
-        self._pixels = FigureCanvasAgg(self.figure)
         self._points = {name: c for name, c in controls.items() if isinstance(c, Point)}
         self._inputs = {name: c for name, c in controls.items() if not isinstance(c, Point)}
         inputs = [
@@ -79,12 +105,14 @@ class Explorer:
                 "label": c.label,
                 "options": list(map(c.text, c.options)),
                 "menu": isinstance(c.value, str),
+                "slow": name in [*slow, *self._stage_needs],
             }
             for name, c in self._inputs.items()
         ]
         self.canvas = Canvas(alt=alt, controls=inputs)
         self._refresh()
         self.canvas.observe(self._moved, "moves")
+        self.canvas.on_msg(lambda _, message, buffers: self._prepare(message["prepare"]))
 
     def set(self, **values: Any) -> "Explorer":
         """Move controls from code, as in `explorer.set(n=200)`."""
@@ -120,48 +148,61 @@ class Explorer:
         xy = self.figure.axes[self._points[name].axes].transData.inverted().transform(on_screen)
         return tuple(np.clip(xy.round(9), *np.sort(self.limits(name)).T).tolist())
 
-    def _share(self, name: str, xy: Any) -> list[float]:
+    def share(self, name: str, xy: Any) -> list[float]:
         """Where a point lies in the picture, as shares of its width and height."""
         on_screen = self.figure.axes[self._points[name].axes].transData.transform(xy)
         across, up = self.figure.transFigure.inverted().transform(on_screen)
         return [float(across), float(1 - up)]
 
-    def _restage(self, needs: dict[str, Any]) -> None:
-        self._staged = None
-        self.figure.clear()
-        self.stage(self.figure, **needs)
-        self._pixels.draw()
-        for ax in self.figure.axes:
-            ax.set_autoscale_on(False)
-        self._background, self._staged = self._pixels.copy_from_bbox(self.figure.bbox), needs
+    def _prepare(self, name: str) -> None:
+        """Draw a control's two neighbouring values unseen, so that their costly part is cached."""
+        control = self._inputs[name]
+        here = control.position(self.values[name])
+        for place in here + 1, here - 1:
+            if 0 <= place < len(control.options):
+                with suppress(Exception):  # it is reported if the reader does go there
+                    self._render(self.values | {name: control.allowed(control.options[place])})
 
-    def _render(self) -> tuple[Image.Image, str]:
-        needs = {name: self.values[name] for name in self._stage_needs}
+    def _staged(self, values: dict[str, Any]) -> Stage:
+        needs = {name: values[name] for name in self._stage_needs}
+        for stage in self._stages:
+            if stage.values == needs:
+                return stage
+        pixels = FigureCanvasAgg(Figure(self.size))
+        self.stage(pixels.figure, **needs)
+        pixels.draw()
+        for ax in pixels.figure.axes:
+            ax.set_autoscale_on(False)
+        self._stages.append(Stage(needs, pixels, pixels.copy_from_bbox(pixels.figure.bbox)))
+        return self._stages[-1]
+
+    def _render(self, values: dict[str, Any]) -> tuple[Stage, Image.Image, str]:
         with matplotlib.rc_context(_STYLE_VALUES):
-            if needs != self._staged:
-                self._restage(needs)
-            self._pixels.restore_region(self._background)
-            fixed = {artist for ax in self.figure.axes for artist in ax.get_children()}
+            stage = self._staged(values)
+            figure = stage.pixels.figure
+            stage.pixels.restore_region(stage.background)
+            fixed = {artist for ax in figure.axes for artist in ax.get_children()}
             try:
-                text = self.draw(*self.figure.axes, **self.values)
+                text = self.draw(*figure.axes, **values)
             finally:
-                moving = [a for ax in self.figure.axes for a in ax.get_children() if a not in fixed]
+                moving = [a for ax in figure.axes for a in ax.get_children() if a not in fixed]
                 for artist in sorted(moving, key=lambda artist: artist.get_zorder()):
-                    self.figure.draw_artist(artist)
+                    figure.draw_artist(artist)
                     artist.remove()
-        return Image.fromarray(np.asarray(self._pixels.buffer_rgba())).convert("RGB"), text
+        return stage, Image.fromarray(np.asarray(stage.pixels.buffer_rgba())).convert("RGB"), text
 
     def _refresh(self) -> None:
-        self.image, self.text = self._render()
+        stage, self.image, self.text = self._render(self.values)
+        self.figure, self.background = stage.pixels.figure, stage.background
         file = BytesIO()
         self.image.save(file, "jpeg", quality=92, subsampling=0)  # far quicker than PNG
         handles: dict[str, dict[str, Any]] = {}
         for name, point in self._points.items():
-            corners = np.sort([self._share(name, xy) for xy in np.transpose(self.limits(name))], 0)
-            position, bounds = self._share(name, self.values[name]), corners.ravel().tolist()
+            corners = np.sort([self.share(name, xy) for xy in np.transpose(self.limits(name))], 0)
+            position, bounds = self.share(name, self.values[name]), corners.ravel().tolist()
             handles[name] = {"label": point.label, "position": position, "bounds": bounds}
             if point.step:  # the grid on which the keys move it
-                origin, corner = self._share(name, (0, 0)), self._share(name, [point.step] * 2)
+                origin, corner = self.share(name, (0, 0)), self.share(name, [point.step] * 2)
                 handles[name] |= {
                     "origin": origin,
                     "step": np.abs(np.subtract(corner, origin)).tolist(),
@@ -199,7 +240,7 @@ class Explorer:
                     style="italic" if line == STILL else "normal",
                 )
             for name in self._points:
-                across, down = self._share(name, self.values[name])
+                across, down = self.share(name, self.values[name])
                 y = 1 - down * height / (height + below)
                 look = {"markersize": 13, "mfc": "#F0E44299", "mec": INK, "mew": 2}
                 page.add_artist(Line2D([across], [y], marker="o", **look))  # type: ignore[arg-type]

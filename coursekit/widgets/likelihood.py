@@ -96,7 +96,8 @@ def newton_steps() -> Explorer:
         "Left: contours of the log-likelihood, a star at its maximum, and Newton's steps from a "
         "handle. Right: how far the log-likelihood is below its maximum at each step (log scale)."
     )
-    return Explorer(stage, draw, controls, alt, size=(8.4, 4))
+    path = [*np.linspace((4, 0), (0.5, 0), 8), *np.linspace((0, 0), (0, 9), 10)]
+    return Explorer(stage, draw, controls, alt, size=(8.4, 4), stops={"start": path})
 
 
 def drag_to_separation() -> Explorer:
@@ -148,4 +149,5 @@ def drag_to_separation() -> Explorer:
         "Left: ten observations, of which one of class 0 can be dragged, and the fitted model. "
         "Right: the log-likelihood against the slope, with the best intercept for each slope."
     )
-    return Explorer(stage, draw, {"point": point}, alt, size=(8.4, 3.9))
+    stops = {"point": np.linspace((3, 0), (9.5, 0), 131)}
+    return Explorer(stage, draw, {"point": point}, alt, size=(8.4, 3.9), stops=stops)

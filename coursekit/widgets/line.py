@@ -53,4 +53,8 @@ def drag_a_line() -> Explorer:
         "Sepal width against sepal length for the 100 flowers, with a straight boundary through "
         "two handles. The flowers on the wrong side are ringed."
     )
-    return Explorer(stage, draw, {**points}, alt)
+    stops = {
+        "first": np.linspace((5.23, 2.1), (7.93, 2.1), 19),
+        "second": np.linspace((4.83, 3.7), (7.53, 3.7), 19),
+    }
+    return Explorer(stage, draw, {**points}, alt, stops=stops)

@@ -52,4 +52,5 @@ def logistic_curve() -> Explorer:
         "One logistic model in three panels: the probability, the odds and the log-odds against "
         "the feature x. Squares mark the values at x = 0, 1 and 2 that lie within the axes."
     )
-    return Explorer(stage, draw, {**sliders}, alt, size=(8.4, 3.5))
+    stops = {"intercept": np.linspace(-3, 3, 13)}
+    return Explorer(stage, draw, {**sliders}, alt, size=(8.4, 3.5), stops=stops)

@@ -99,4 +99,5 @@ def power_curve() -> Explorer:
         "prevalence": Slider("Prevalence", 0.05, 0.5, 0.05, 0.5),
         "level": Choice("Level", (0.001, 0.01, 0.05, 0.1), 0.05),
     }
-    return Explorer(stage, draw, {**controls}, alt)
+    stops = {"odds_ratio": (1.2, 1.3, 1.4, 1.5, 1.6, 1.8, 2, 2.5, 3, 3.5, 4)}
+    return Explorer(stage, draw, {**controls}, alt, slow=["odds_ratio", "prevalence"], stops=stops)

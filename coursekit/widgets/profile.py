@@ -96,4 +96,5 @@ def profile_and_wald() -> Explorer:
         "parabola is drawn too, and a second panel shows both curves against the number of "
         "standard errors from the estimate."
     )
-    return Explorer(stage, draw, controls, alt, size=(8.4, 3.8))
+    stops = {"slope": np.linspace(0, 5, 11), "sample": range(1, 5)}
+    return Explorer(stage, draw, controls, alt, size=(8.4, 3.8), stops=stops)

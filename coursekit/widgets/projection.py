@@ -85,4 +85,9 @@ def turn_the_direction() -> Explorer:
         "correlation": Slider("Correlation", -0.9, 0.9, 0.05, 0.8),
         "solution": Choice("Best direction", ("hidden", "shown"), "hidden"),
     }
-    return Explorer(stage, draw, {**controls}, alt)
+    stops = {
+        # 39° and 42° are the best angles at the correlations 0.8 and 0.9.
+        "angle": [*range(-90, 91, 10), *range(-35, 36, 10), -42, -39, 39, 42],
+        "correlation": (-0.9, -0.8, -0.5, 0, 0.5, 0.8, 0.9),
+    }
+    return Explorer(stage, draw, {**controls}, alt, stops=stops)

@@ -131,4 +131,5 @@ def decision_curve(y: ArrayLike, probability: ArrayLike) -> Explorer:
         "Histograms of the predicted risks by class, and the decision curves of the model, of "
         "treating all and of treating none. A vertical line marks the threshold in both."
     )
-    return Explorer(stage, draw, {**controls}, alt, size=(8.4, 3.5))
+    stops = {"threshold": (0.01, *np.linspace(0.05, 0.9, 18))}
+    return Explorer(stage, draw, {**controls}, alt, size=(8.4, 3.5), stops=stops)

@@ -87,7 +87,8 @@ def add_patients() -> Explorer:
         "precision": Choice("Prior precision τ", PRECISIONS, 1.0),
         "labels": Choice("Labels", list(labellings), "true"),
     }
-    return Explorer(stage, draw, controls, alt)
+    stops = {"m": [*range(4, 60, 2), *range(60, MAX_PATIENTS + 1, 10)]}
+    return Explorer(stage, draw, controls, alt, stops=stops)
 
 
 def _with_interval(n: int | None, interval: tuple[int | None, int | None]) -> str:

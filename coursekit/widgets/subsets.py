@@ -81,4 +81,8 @@ def choose_a_panel() -> Explorer:
         "Every panel of simulated proteins of one size, by cost and cross-validated AUC. The best "
         "T within the budget are marked, and a bar chart shows how often each protein is in them."
     )
-    return Explorer(stage, draw, {**controls}, alt)
+    stops = {
+        "top": (1, 5, 20, 50),
+        "budget": [*range(100, 400, 50), *range(400, 450, 10), *range(450, MAX_EUROS + 1, 50)],
+    }
+    return Explorer(stage, draw, {**controls}, alt, slow=["size"], stops=stops)

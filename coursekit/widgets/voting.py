@@ -1,6 +1,8 @@
 """Lecture 10: the table of votes of a patient who is moved about."""
 
 from functools import cache
+from itertools import pairwise
+from math import dist
 from typing import Any
 
 import numpy as np
@@ -117,4 +119,7 @@ def move_a_patient() -> Explorer:
         "patient": Point("New patient", (3.55, 6.6)),
         "top": Choice("Models for each pair", (1, 3), 1),
     }
-    return Explorer(stage, draw, {**controls}, alt)
+    # A path through all four regions, and through a tie.
+    corners = [(4.9, 4.4), (3.5, 4.4), (3.5, 6.6), (5.2, 6.6)]
+    legs = [np.linspace(a, b, round(dist(a, b) / 0.05) + 1) for a, b in pairwise(corners)]
+    return Explorer(stage, draw, {**controls}, alt, stops={"patient": np.vstack(legs)})

@@ -7,3 +7,12 @@ window.addEventListener("load", async () => {
   }
   document.body.dataset.ready = "yes";
 });
+
+// On a phone the contents are a drawer, which would stay over the section that was chosen.
+document.addEventListener("click", ({ target }) => {
+  const drawer = target.closest("a[href]")?.closest("dialog");
+  if (!drawer) return;
+  // The theme then gives the focus back to the drawer's button, which scrolls to the top.
+  drawer.addEventListener("close", () => document.querySelector(":target")?.scrollIntoView(), { once: true });
+  drawer.close();
+});
