@@ -5,9 +5,30 @@ from typing import Any
 
 import ipywidgets
 import matplotlib.pyplot as plt
+import numpy as np
+from scipy.special import expit
 
 import coursekit as ck
 from coursekit.widgets.controls import Point, Slider
+
+
+def make(name: str) -> Any:
+    """A widget. One that takes a lecture's results gets simulated ones of about their size."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((5000, 20))
+    risk = expit(X[:, 0] + X[:, 1])
+    y = (rng.random(len(X)) < risk).astype(int)
+    penalties = np.geomspace(0.1, 100, 14).round(1)
+    paths = {
+        method: np.outer(1 / (1 + penalties), rng.standard_normal(21))
+        for method in ("ridge", "lasso")
+    }
+    arguments: dict[str, Any] = {
+        "choose_the_penalty": (penalties.tolist(), paths, X, y, risk),
+        "decision_curve": (y[:300], risk[:300]),
+        "divide_the_budget": (0.4 + 0.1 / np.arange(1, 21), [170] * 20, 1.0),
+    }
+    return getattr(ck.widgets, name)(*arguments.get(name, ()))
 
 
 def with_interact(explorer: Any) -> None:

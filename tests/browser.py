@@ -13,14 +13,14 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def chromium_page(width=1280, height=900):
+def chromium_page(width=1280, height=900, **options):
     """A page that can reach only this machine; `page.outside` lists its attempts to go further."""
     executable = shutil.which("chromium") or shutil.which("chromium-browser")
     if executable is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable)
-        page = browser.new_page(viewport={"width": width, "height": height})
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         page.set_default_timeout(90_000)
         page.outside = []
 
@@ -72,3 +72,17 @@ def run_all(page):
     page.get_by_text(re.compile(r"Python 3.*\| Idle")).wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu-itemLabel").get_by_text("Run All Cells", exact=True).click()
+
+
+def touch_drag(handle, picture, shares):
+    """Drag with a finger to a place in a picture, given as shares of its width and height."""
+    picture.evaluate("e => e.scrollIntoView({block: 'center', behavior: 'instant'})")
+    start, frame = handle.bounding_box(), picture.bounding_box()
+    places = [
+        {"x": box["x"] + across * box["width"], "y": box["y"] + down * box["height"]}
+        for box, (across, down) in [(start, (0.5, 0.5)), (frame, (0.5, 0.1)), (frame, shares)]
+    ]
+    screen = handle.page.context.new_cdp_session(handle.page)
+    for kind, place in zip(["touchStart", "touchMove", "touchMove"], places, strict=True):
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [place]})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})

@@ -93,6 +93,10 @@ def _sphinx(source: Path, built: Path) -> None:
     run = subprocess.run(command, capture_output=True, text=True)
     if run.returncode:
         raise ValueError(f"The site was not built.\n{run.stderr.replace(f'{source}/', '')}")
+    # 17 MB that no page loads: the other builds of MathJax, and the theme's source maps.
+    for path in [*built.glob("_static/mathjax/*.js"), *built.glob("_static/**/*.map")]:
+        if path.name != "tex-chtml.js":
+            path.unlink()
 
 
 def _replace(folder: Path, built: Path) -> None:

@@ -2,7 +2,6 @@
 
 import json
 from hashlib import sha256
-from io import BytesIO
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from coursekit.figures.style import png
 from coursekit.widgets.controls import Point, Slider
 from coursekit.widgets.explorer import Explorer
 
@@ -75,17 +75,14 @@ def record(explorer: Explorer, folder: Path | str) -> None:
         if explorer.figure not in stages:
             stages[explorer.figure] = {
                 "number": len(stages),
-                "background": _save(background, folder),
+                "background": _save(Image.fromarray(background), folder),
                 "handles": {
                     name: handle | {"path": [explorer.share(name, xy) for xy in values[name]]}
                     for name, handle in explorer.canvas.frame["handles"].items()
                 },
             }
-        # Only what differs from the background is stored, which takes a third of the space.
-        pixels = np.asarray(explorer.image.convert("RGBA")).view(np.uint32)
-        moving = np.where(pixels != background.view(np.uint32), pixels, 0).view(np.uint8)
-        stage = stages[explorer.figure]["number"]
-        frames.append([setting, stage, _save(moving, folder), explorer.text])
+        picture = _save(_moving(explorer.image, background), folder)
+        frames.append([setting, stages[explorer.figure]["number"], picture, explorer.text])
     controls = []
     for control in explorer.canvas.controls:
         options = list(map(explorer.controls[control["name"]].text, values[control["name"]]))
@@ -108,10 +105,16 @@ def _value(control: Any, value: Any) -> Any:
     return control.allowed(np.round(value, 9) if isinstance(control, Point | Slider) else value)
 
 
-def _save(pixels: Any, folder: Path) -> str:
+def _moving(image: Image.Image, background: Any) -> Image.Image:
+    """What differs from the background, in 256 colours. Whole pictures would fill the site."""
+    pixels = np.asarray(image.convert("RGBA")).view(np.uint32)
+    moving = np.where(pixels != background.view(np.uint32), pixels, 0).view(np.uint8)
+    return Image.fromarray(moving).quantize(method=Image.Quantize.FASTOCTREE)
+
+
+def _save(image: Image.Image, folder: Path) -> str:
     """Name a picture by its content, so that equal ones share a file and none is cached stale."""
-    file = BytesIO()
-    Image.fromarray(pixels).save(file, "webp", lossless=True, method=1, quality=0)
-    name = f"{sha256(file.getvalue()).hexdigest()[:12]}.webp"
-    (folder / name).write_bytes(file.getvalue())
+    content = png(image)
+    name = f"{sha256(content).hexdigest()[:12]}.png"
+    (folder / name).write_bytes(content)
     return name

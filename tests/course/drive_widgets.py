@@ -1,14 +1,18 @@
 """Runs inside a lecture's kernel: takes every live figure to the ends of its controls."""
 
 import gc
+import runpy
 import warnings
 from itertools import count, product
+from pathlib import Path
 
 import numpy as np
 
+from coursekit.widgets import recording
 from coursekit.widgets.controls import Point
 from coursekit.widgets.explorer import Explorer
 
+NAMED = runpy.run_path(str(Path(__file__).with_name("predictions.py")))["NAMED"]
 SERIALS = count(1)
 
 
@@ -49,9 +53,23 @@ def drive(explorer):
             move(explorer, name, value)
 
 
+def check_predictions(explorer):
+    """The site records each setting that the lecture names, and its caption bears the text out."""
+    start, stops = dict(explorer.values), recording.stops(explorer)
+    recorded = [
+        {name: stops[name][i] for name, i in zip(stops, setting, strict=True)}
+        for setting in recording.settings(explorer)
+    ]
+    for words, setting, caption in NAMED[explorer.draw.__qualname__.split(".")[0]]:
+        assert start | setting in recorded, f"The site cannot show this: {words}"
+        assert caption in explorer.set(**start | setting).text, (words, explorer.text)
+    explorer.set(**start)
+
+
 def drive_all():
     warnings.simplefilter("error", RuntimeWarning)
     explorers = [item for item in gc.get_objects() if type(item) is Explorer]
     for explorer in explorers:
+        check_predictions(explorer)
         drive(explorer)
     return len(explorers)

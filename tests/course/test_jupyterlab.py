@@ -1,6 +1,7 @@
 """The course as a newcomer meets it: one command, real JupyterLab, real Chromium."""
 
 import re
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -24,12 +25,13 @@ def stage(figure):
 def draw(ax, height, colour):
     time.sleep(0.05)  # so that held keys get ahead of the frames
     ax.axhline(height, color=colour)
+    open(colour, "w").close()
     return f"At {height} in {colour}"
 
 
 height = Slider("Height of the line above the horizontal axis", 0, 1, 0.01, 0.5)
 colour = Choice("Colour", ["red", "blue", "aqua"], "red")
-ck.widgets.Explorer(stage, draw, {"height": height, "colour": colour}, "A line")
+ck.widgets.Explorer(stage, draw, {"height": height, "colour": colour}, "A line", slow=["colour"])
 """
 
 
@@ -131,6 +133,16 @@ def test_a_slider_has_a_name_a_track_and_every_key_press(lab):
     width = slider.bounding_box()["width"]
     page.set_viewport_size({"width": 1280, "height": 900})
     assert width >= 150
+
+
+def test_resting_on_a_slow_control_has_the_kernel_draw_its_neighbours(lab, scratch):
+    page = open_notebook(lab, "slider")
+    page.get_by_role("combobox", name="Colour").hover()
+    deadline = time.monotonic() + 30
+    while not (scratch / "course/blue").exists():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(100)
+    expect(page.locator(".coursekit-readout")).to_have_text("At 0.5 in red")
 
 
 def test_keys_in_a_menu_stay_in_the_menu(lab):

@@ -1,8 +1,14 @@
 """The book builds without a warning, and works in a browser without the network."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 import threading
+import zipfile
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,21 +16,36 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from browser import chromium_page
+from browser import chromium_page, touch_drag
 from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+from predictions import NAMED
 
+import coursekit as ck
+from benchmarks.interact_peer import make
+from coursekit.course import notebooks, recordings, wheel
 from coursekit.course.site import build_site
+from coursekit.grading.masters.installing import without_address
 
 ROOT = Path(__file__).parents[2]
+HOME = "https://example.org/course"
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    for name in "CNAME", ".nojekyll", "old.html":  # as an earlier build and its owner left it
-        (folder / name).touch()
+    """Every page, but only lecture 10's widget: recording them all takes minutes."""
+    folder, name = tmp_path_factory.mktemp("site"), recordings.recording_name
+    for file in "CNAME", ".git/HEAD", "old.html":  # as an earlier build and its owner left it
+        (folder / file).parent.mkdir(exist_ok=True)
+        (folder / file).touch()
     (folder / ".coursekit-site").write_text("old.html")
-    build_site(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            recordings,
+            "recording_name",
+            lambda cell, page: name(cell, page) if page.stem.startswith("10") else None,
+        )
+        build_site(folder, f"{HOME}/index.html")
     return folder
 
 
@@ -33,16 +54,27 @@ class Quiet(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="module")
-def address(site):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site)) as server:
+@contextmanager
+def served(site):
+    """Below the top of the server, as on GitHub Pages."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site.parent)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"http://127.0.0.1:{server.server_port}/{site.name}"
         server.shutdown()
 
 
+@pytest.fixture(scope="module")
+def address(site):
+    with served(site) as address:
+        yield address
+
+
+def pages(site):
+    return [*site.glob("*.html"), *site.glob("[a-z]*/*.html")]
+
+
 def test_links_lead_somewhere_and_pictures_are_described(site):
-    for page in [*site.glob("*.html"), *site.glob("[a-z]*/*.html")]:
+    for page in pages(site):
         soup = BeautifulSoup(page.read_text(encoding="utf-8"), "html.parser")
         for tag in soup.select("a[href], img[src], script[src], link[href]"):
             target = urlsplit(tag.get("href") or tag["src"])
@@ -57,12 +89,17 @@ def test_links_lead_somewhere_and_pictures_are_described(site):
 
 
 def test_each_notebook_can_be_downloaded_and_no_solution_can(site):
+    [package] = site.glob("*.whl")
+    steps = BeautifulSoup((site / "install.html").read_text("utf-8"), "html.parser").get_text()
+    assert steps.count(f'pip install "{HOME}/{package.name}"') == 3
     for path in [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("exercises/*.ipynb")]:
         name = path.relative_to(ROOT)
         assert f"_sources/{name.as_posix()}" in (site / name).with_suffix(".html").read_text(
             encoding="utf-8"
         )
-        assert json.loads((site / "_sources" / name).read_bytes()) == json.loads(path.read_bytes())
+        download = (site / "_sources" / name).read_bytes()
+        assert json.loads(without_address(download)) == json.loads(path.read_bytes())
+        assert f'COURSE_WHEEL = \\"{HOME}/{package.name}\\"'.encode() in download
     marked = {
         p.stem for p in site.rglob("*") if p.is_file() and b"BEGIN SOLUTION" in p.read_bytes()
     }
@@ -70,32 +107,91 @@ def test_each_notebook_can_be_downloaded_and_no_solution_can(site):
 
 
 def test_a_build_removes_only_what_the_last_one_wrote(site):
-    assert (site / "CNAME").exists() and (site / ".nojekyll").exists()
+    assert (site / "CNAME").exists() and (site / ".git/HEAD").exists()
+    assert (site / ".nojekyll").exists()
     assert not (site / "old.html").exists()
 
 
-@pytest.mark.slow
-def test_no_page_has_an_error_in_its_maths_or_a_question_of_an_exam(site, address):
-    exams = "".join(path.read_text("utf-8") for path in ROOT.glob("solutions/exams/*.md"))
-    questions = re.findall(r"(?m)^## (Question .*)", exams)
+def test_the_wheel_holds_no_answer_and_an_installed_copy_builds_the_same_one(site, tmp_path):
+    [package] = site.glob("*.whl")
+    with zipfile.ZipFile(package) as archive:
+        contents = {name: archive.read(name) for name in archive.namelist()}
+        archive.extractall(tmp_path)
+    marked = {name for name, content in contents.items() if b"BEGIN SOLUTION" in content}
+    assert not [name for name in marked if name.endswith(".ipynb")]
+    exams = b"".join(path.read_bytes() for path in ROOT.glob("solutions/exams/*.md"))
+    questions = re.findall(rb"(?m)^## (Question .*)", exams)
+    shown = b"".join([*contents.values(), *(page.read_bytes() for page in pages(site))])
+    assert questions and not [question for question in questions if question in shown]
+    for path in [*ROOT.glob("notebooks/*.*"), *ROOT.glob("exercises/**/*.*")]:
+        assert f"coursekit/course/material/{path.relative_to(ROOT).as_posix()}" in contents
+    code = (
+        "from coursekit.course import wheel\n"
+        "assert wheel.material().name == 'material'\n"
+        "wheel.build_wheel('again')"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    with zipfile.ZipFile(tmp_path / "again" / package.name) as archive:
+        assert {name: archive.read(name) for name in archive.namelist()} == contents
+
+
+def test_a_master_among_the_exercises_is_not_published(tmp_path, monkeypatch):
+    (tmp_path / "exercises").mkdir()
+    shutil.copy(ROOT / "solutions/assignment_1_rules.ipynb", tmp_path / "exercises")
+    monkeypatch.setattr(wheel, "material", lambda: tmp_path)
+    with pytest.raises(ValueError, match=r"assignment_1_rules\.ipynb holds solutions"):
+        build_site(tmp_path / "site")
+    assert not list(tmp_path.glob("site/*"))
+
+
+@pytest.mark.parametrize("wrong", ["example.org/course", "https://a.org/?x=1", 'https://a.org/"b'])
+def test_a_wrong_address_is_refused(wrong, tmp_path):
+    with pytest.raises(ValueError, match="not the address of a site"):
+        build_site(tmp_path, wrong)
+
+
+# The formulas that MathJax cannot read. An unknown command is no error to it, but is set in red.
+FAULTY = """async formulas => {
+    const faulty = [];
+    for (const formula of formulas) {
+        const read = await MathJax.tex2mmlPromise(formula.slice(2, -2), {display: formula[1] === "["});
+        if (/<merror|mathcolor="red"/.test(read)) faulty.push(formula);
+    }
+    return faulty;
+}"""
+
+
+def test_no_page_has_an_error_in_its_maths(site, address):
+    formulas = set()
+    for path in pages(site):
+        soup = BeautifulSoup(path.read_text("utf-8"), "html.parser")
+        found = {tag.extract().get_text().strip() for tag in soup.select(".math")}
+        assert not found or soup.select("script[src*=mathjax]"), path.name
+        formulas |= found
+        for tag in soup.select("pre, code, script"):
+            tag.extract()
+        assert not re.findall(r".*(?:\$|\\[a-z]{2,}).*", soup.get_text()), path.name
+    wrong = [r"\[\begin{split}a \tag{1}\end{split}\]", r"\(\betta\)", r"\(x^\)"]
     with chromium_page() as page:
-        for path in [*site.glob("notebooks/*.html"), *site.glob("exercises/*.html")]:
+        page.goto(f"{address}/search.html")
+        page.locator("body[data-ready]").wait_for()
+        assert len(formulas) > 2000
+        assert page.evaluate(FAULTY, [*sorted(formulas), *wrong]) == wrong
+
+
+@pytest.mark.slow
+def test_every_page_is_typeset_and_fits_a_phone(site, address):
+    with chromium_page(375) as page:
+        for path in set(pages(site)) - {site / "index.html"}:
             page.goto(f"{address}/{path.relative_to(site).as_posix()}")
             page.locator("body[data-ready]").wait_for()
             assert page.locator(".math:not(:has(mjx-container)), mjx-merror").count() == 0, path
             assert not re.search("[$`]", " ".join(page.locator("summary").all_inner_texts())), path
-            text = page.inner_text("article.bd-article")
-            assert questions and not [question for question in questions if question in text]
+            assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
         page.goto(f"{address}/notebooks/02_fisher_rule.html")
         option = page.locator("#quiz details").first
         option.locator("summary").click()
         assert re.search(r"(Right|Wrong)\.", option.inner_text())
-
-
-def test_no_numbered_equation_is_put_in_a_split(site):
-    for page in site.glob("notebooks/*.html"):
-        splits = re.findall(r"(?s)\\begin\{split\}.*?\\end\{split\}", page.read_text("utf-8"))
-        assert not [formula for formula in splits if "\\tag" in formula], page.name
 
 
 def test_a_folder_of_other_files_is_not_replaced(tmp_path):
@@ -106,6 +202,7 @@ def test_a_folder_of_other_files_is_not_replaced(tmp_path):
 
 PAGES = [
     "welcome",
+    "install",
     "notebooks/06_inference",
     "notebooks/12_sample_size_from_data",
     "exercises/05_maximum_likelihood",
@@ -142,10 +239,80 @@ def test_pages_fit_render_their_maths_and_pass_axe(width, scheme, address):
         assert page.outside == []
 
 
-def test_search_finds_a_lecture(address):
+@pytest.mark.parametrize(
+    ("query", "first", "snippet"),
+    [
+        ("odds ratio", "4. The logistic model", "This quotient is called an odds ratio"),
+        ("Sherman", "3. Estimating the error", "Sherman"),
+        ("kullback-leibler", "12. Sample size from the data", "Kullback–Leibler"),
+        ("ck.fit_logistic", "coursekit.fit_logistic", "Python function"),
+    ],
+)
+def test_search_puts_the_definition_first_and_typesets_its_snippets(query, first, snippet, address):
     with chromium_page() as page:
-        page.goto(f"{address}/search.html?q=Sherman")
-        assert (
-            "Estimating the error"
-            in page.locator("ul.search").filter(has_text="Estimating").inner_text()
-        )
+        page.goto(f"{address}/search.html?q={query}")
+        best = page.locator("ul.search li").first
+        expect(best).to_contain_text(snippet, timeout=60_000)
+        assert best.locator("a").inner_text() == first
+        page.wait_for_load_state("networkidle")
+        expect(page.locator("ul.search")).not_to_contain_text("\\", timeout=60_000)
+
+
+def test_on_a_phone_the_drawer_closes_the_index_fits_and_a_handle_follows_a_finger(address):
+    with chromium_page(375, 740, has_touch=True, is_mobile=True, color_scheme="dark") as page:
+        page.goto(f"{address}/genindex.html")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.goto(f"{address}/notebooks/10_many_classes.html")
+        page.locator("body[data-ready]").wait_for()
+        page.locator(".secondary-toggle:visible").tap()
+        page.locator("dialog[open]").get_by_text("The table of votes").tap()
+        expect(page.locator("dialog[open]")).to_have_count(0)
+        expect(page.locator("#the-table-of-votes > h2")).to_be_in_viewport(timeout=30_000)
+        widget = page.locator(".coursekit-recording")
+        explorer = ck.widgets.move_a_patient()
+        for _, setting, caption in NAMED["move_a_patient"][:3]:
+            reach(widget, explorer, setting)
+            expect(widget).to_contain_text(caption, timeout=30_000)
+        found = Axe().run(page, context=".coursekit-recording").response["violations"]
+        assert [violation["id"] for violation in found] == [] and page.outside == []
+
+
+def reach(widget, explorer, setting):
+    """Move the controls in turn, as a reader does."""
+    for name, value in setting.items():
+        control = explorer.controls[name]
+        element = widget.get_by_label(control.label).and_(widget.locator("input, select, button"))
+        if isinstance(value, tuple):
+            touch_drag(element, widget.locator("img"), explorer.share(name, value))
+        elif isinstance(value, str):
+            element.select_option(label=value)
+        else:
+            element.press("Home")
+            for _ in range(int(element.get_attribute("max"))):
+                if float(element.get_attribute("aria-valuetext")) < value:
+                    element.press("ArrowRight")
+            assert float(element.get_attribute("aria-valuetext")) == value
+
+
+@pytest.mark.slow
+def test_the_whole_site_is_small_and_a_reader_can_reach_every_prediction(tmp_path):
+    """To try a site that is already built, name its folder in SITE."""
+    site = Path(os.environ.get("SITE") or tmp_path / "site")
+    if not site.exists():
+        build_site(site)
+    assert sum(path.stat().st_size for path in site.rglob("*")) < 100e6
+    with served(site) as address, chromium_page(has_touch=True) as page:
+        for path in sorted(ROOT.glob("notebooks/*.ipynb")):
+            cells = [c for c in notebooks.read(path).cells if recordings.recording_name(c, path)]
+            for number, cell in enumerate(cells):
+                name = re.search(r"ck\.widgets\.(\w+)", cell.source)[1]
+                widget, explorer = page.locator(".coursekit-recording").nth(number), make(name)
+                stored = cell.outputs[-1].data["text/plain"].split("\n", 1)[1]
+                for _, setting, caption in NAMED[name]:
+                    page.goto(f"{address}/notebooks/{path.stem}.html")
+                    page.locator("body[data-ready]").wait_for()
+                    readout = widget.locator(".coursekit-readout")
+                    expect(readout).to_have_text(stored, timeout=30_000)
+                    reach(widget, explorer, setting)
+                    expect(readout).to_contain_text(caption, timeout=30_000)
+        assert page.outside == []

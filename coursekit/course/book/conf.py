@@ -23,7 +23,7 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 autodoc_default_options = {
     "members": True,
-    "inherited-members": "ValueError,tuple",
+    "inherited-members": "BaseException,ValueError,tuple",
     "member-order": "bysource",
 }
 autodoc_typehints = "none"

@@ -2,14 +2,23 @@
 
 const query = (new URLSearchParams(location.search).get("q") ?? "").trim().toLowerCase();
 
-// searchtools.js comes after this script, and starts the search when the page is ready.
+// Sphinx's searchtools.js comes after this script, and searches when the page is ready.
 document.addEventListener("DOMContentLoaded", () => {
+  // Sphinx gives a page this score for any one word of the query in any heading.
+  Scorer.title = Scorer.partialTitle = 7;
   Scorer.score = ([page, title, , , score, , kind]) => {
-    // A function comes high only if it is asked for by name.
-    if (kind === "object") return `.${title.toLowerCase()}`.endsWith(`.${query.replace(/^ck\./, "")}`) ? 50 : 1;
+    if (kind === "object") {
+      // A function comes high only if it is asked for by name, and a member of a class after it.
+      const isNamed = `.${title.toLowerCase()}`.endsWith(`.${query.replace(/^ck\./, "")}`);
+      return isNamed ? (/^coursekit\.(sample_size\.)?\w+$/.test(title) ? 50 : 8) : 1;
+    }
+    const { alltitles, docnames } = Search._index;
+    const headings = Object.entries(alltitles).filter(
+      ([heading, places]) => heading.toLowerCase().includes(query) && places.some(([file]) => docnames[file] === page),
+    );
     // Among equals the lectures come first, and of those the earliest.
     const lecture = page.match(/^notebooks\/(\d+)/);
-    return lecture ? score + 2 - lecture[1] / 100 : score;
+    return score + (headings.length && 10 + headings.length) + (lecture ? 3 - lecture[1] / 100 : 0);
   };
 
   // One result for each page: its best, which is the last.
@@ -25,7 +34,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const target = (anchor && page.getElementById(anchor.slice(1))) || page.querySelector("article.bd-article");
     const worth = ({ textContent }) => {
       const text = textContent.toLowerCase();
-      return 2 * text.includes(query) + [...stems].filter((stem) => text.includes(stem)).length;
+      const words = splitQuery(text);
+      return text.includes(query) + [...stems].filter((stem) => words.some((word) => word.startsWith(stem))).length;
     };
     const passages = [...target.querySelectorAll("p")].sort((a, b) => worth(b) - worth(a));
     const passage = target.closest("p") ?? passages[0];
