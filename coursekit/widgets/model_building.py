@@ -117,5 +117,5 @@ def drag_for_influence() -> Explorer:
         "Left: 21 observations, of which one of class 1 can be dragged, and the curves fitted with "
         "and without it. Right: Cook's distance against leverage, with that one as a triangle."
     )
-    stops = {"observation": np.linspace((-REACH, 1), (REACH, 1), 65)}
+    stops = {"observation": np.linspace((-REACH, 1), (REACH, 1), 161)}
     return Explorer(stage, draw, {"observation": handle}, alt, size=(8.4, 3.9), stops=stops)

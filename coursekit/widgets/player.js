@@ -74,5 +74,5 @@ window.playRecording = async ({ alt, names, controls, whole, stages, frames }) =
     whole ? "" : "Here one control moves at a time: the others may go back to where they started.",
     names.length > controls.length ? "A yellow handle moves along its yellow line." : "",
   ];
-  add(el, "p", { className: "coursekit-note", textContent: notes.join(" ").trim() });
+  add(el, "p", { className: "coursekit-note", textContent: notes.filter(Boolean).join(" ") });
 };

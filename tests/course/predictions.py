@@ -62,7 +62,7 @@ NAMED = {
     "move_a_patient": [
         ("P03 near 3.5, and move P07 from about 5.2", {"patient": (3.5, 5.2)}, "B2 wins"),
         ("to about 5.6", {"patient": (3.5, 5.6)}, "B1 wins"),
-        ("P03 = 4.35 and P07 = 6.6", {"patient": (4.35, 6.6)}, "A1, A3 and B1 tie"),
+        ("P03 = 4.35 and P07 = 6.6", {"patient": (4.35, 6.6)}, "A3 and B1 tie"),
         ("With three models for each pair", {"top": 3}, " tie;"),
     ],
     "power_curve": [

@@ -9,7 +9,7 @@ def counting():
 
     def stage(figure, top):
         staged.append(top)
-        figure.add_axes((0, 0, 1, 1)).set(ylim=(0, top), xticks=[], yticks=[])
+        figure.subplots().set(ylim=(0, top), xticks=[], yticks=[])
 
     def draw(ax, top):
         ax.axhline(1)

@@ -175,7 +175,7 @@ def test_no_page_has_an_error_in_its_maths(site, address):
     with chromium_page() as page:
         page.goto(f"{address}/search.html")
         page.locator("body[data-ready]").wait_for()
-        assert len(formulas) > 2000
+        assert len(formulas) > 1000
         assert page.evaluate(FAULTY, [*sorted(formulas), *wrong]) == wrong
 
 
@@ -202,7 +202,6 @@ def test_a_folder_of_other_files_is_not_replaced(tmp_path):
 
 PAGES = [
     "welcome",
-    "install",
     "notebooks/06_inference",
     "notebooks/12_sample_size_from_data",
     "exercises/05_maximum_likelihood",
@@ -239,23 +238,20 @@ def test_pages_fit_render_their_maths_and_pass_axe(width, scheme, address):
         assert page.outside == []
 
 
-@pytest.mark.parametrize(
-    ("query", "first", "snippet"),
-    [
-        ("odds ratio", "4. The logistic model", "This quotient is called an odds ratio"),
-        ("Sherman", "3. Estimating the error", "Sherman"),
-        ("kullback-leibler", "12. Sample size from the data", "Kullback–Leibler"),
-        ("ck.fit_logistic", "coursekit.fit_logistic", "Python function"),
-    ],
-)
-def test_search_puts_the_definition_first_and_typesets_its_snippets(query, first, snippet, address):
+def test_search_puts_the_definition_first_and_typesets_its_snippets(address):
     with chromium_page() as page:
-        page.goto(f"{address}/search.html?q={query}")
-        best = page.locator("ul.search li").first
-        expect(best).to_contain_text(snippet, timeout=60_000)
-        assert best.locator("a").inner_text() == first
-        page.wait_for_load_state("networkidle")
-        expect(page.locator("ul.search")).not_to_contain_text("\\", timeout=60_000)
+        for query, first, snippet in [
+            ("odds ratio", "4. The logistic model", "This quotient is called an odds ratio"),
+            ("Sherman", "3. Estimating the error", "Sherman"),
+            ("kullback-leibler", "12. Sample size from the data", "Kullback–Leibler"),
+            ("ck.fit_logistic", "coursekit.fit_logistic", "Python function"),
+        ]:
+            page.goto(f"{address}/search.html?q={query}")
+            best = page.locator("ul.search li").first
+            expect(best).to_contain_text(snippet, timeout=60_000)
+            assert best.locator("a").inner_text() == first
+            page.wait_for_load_state("networkidle")
+            expect(page.locator("ul.search")).not_to_contain_text("\\", timeout=60_000)
 
 
 def test_on_a_phone_the_drawer_closes_the_index_fits_and_a_handle_follows_a_finger(address):

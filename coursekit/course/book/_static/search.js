@@ -1,15 +1,19 @@
 // Changes the order and the snippets of Sphinx's search. Loaded on the search page only.
 
-const query = (new URLSearchParams(location.search).get("q") ?? "").trim().toLowerCase();
+// The lectures write ck.name for coursekit.name.
+const query = (new URLSearchParams(location.search).get("q") ?? "").trim().toLowerCase().replace(/^ck\./, "");
 
 // Sphinx's searchtools.js comes after this script, and searches when the page is ready.
 document.addEventListener("DOMContentLoaded", () => {
+  const parse = Search._parseQuery;
+  Search._parseQuery = () => parse(query);
+
   // Sphinx gives a page this score for any one word of the query in any heading.
   Scorer.title = Scorer.partialTitle = 7;
   Scorer.score = ([page, title, , , score, , kind]) => {
     if (kind === "object") {
       // A function comes high only if it is asked for by name, and a member of a class after it.
-      const isNamed = `.${title.toLowerCase()}`.endsWith(`.${query.replace(/^ck\./, "")}`);
+      const isNamed = `.${title.toLowerCase()}`.endsWith(`.${query}`);
       return isNamed ? (/^coursekit\.(sample_size\.)?\w+$/.test(title) ? 50 : 8) : 1;
     }
     const { alltitles, docnames } = Search._index;
