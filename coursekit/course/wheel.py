@@ -1,12 +1,15 @@
 """Building the course's wheel, in the same way from a checkout and from an installed package."""
 
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from coursekit._shared import PACKAGE, WELCOME, material
+from coursekit.grading.masters.markers import HIDDEN, SCHEME, SOLUTION
 
-# Only these go in, so that a stray file beside them, such as a draft of an exam, does not.
+SECRET = re.compile(f"BEGIN ({SOLUTION}|{HIDDEN}|{SCHEME})")
+# Only these go in, and no stray file beside them, such as JupyterLab's checkpoints.
 MATERIAL = (
     "pyproject.toml",
     "README.md",
@@ -31,7 +34,7 @@ def build_wheel(folder: Path) -> Path:
         shutil.copytree(PACKAGE, Path(scratch, "coursekit"), ignore=unwanted)
         for path in (path for pattern in MATERIAL for path in material().glob(pattern)):
             name = path.relative_to(material())
-            if path.suffix == ".ipynb" and b"BEGIN SOLUTION" in path.read_bytes():
+            if path.suffix == ".ipynb" and SECRET.search(path.read_text("utf-8")):
                 raise ValueError(f"{name} holds solutions. Move it to solutions/, and build again.")
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, Path(scratch, name))

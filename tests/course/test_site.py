@@ -298,6 +298,8 @@ def test_the_whole_site_is_small_and_a_reader_can_reach_every_prediction(tmp_pat
         build_site(site)
     assert sum(path.stat().st_size for path in site.rglob("*")) < 100e6
     with served(site) as address, chromium_page(has_touch=True) as page:
+        # Typesetting and icons take most of the time of each load.
+        page.route(re.compile("mathjax|fontawesome"), lambda route: route.abort())
         for path in sorted(ROOT.glob("notebooks/*.ipynb")):
             cells = [c for c in notebooks.read(path).cells if recordings.recording_name(c, path)]
             for number, cell in enumerate(cells):
@@ -306,7 +308,6 @@ def test_the_whole_site_is_small_and_a_reader_can_reach_every_prediction(tmp_pat
                 stored = cell.outputs[-1].data["text/plain"].split("\n", 1)[1]
                 for _, setting, caption in NAMED[name]:
                     page.goto(f"{address}/notebooks/{path.stem}.html")
-                    page.locator("body[data-ready]").wait_for()
                     readout = widget.locator(".coursekit-readout")
                     expect(readout).to_have_text(stored, timeout=30_000)
                     reach(widget, explorer, setting)
