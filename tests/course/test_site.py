@@ -283,33 +283,46 @@ def reach(widget, explorer, setting):
         elif isinstance(value, str):
             element.select_option(label=value)
         else:
-            element.press("Home")
-            for _ in range(int(element.get_attribute("max"))):
-                if float(element.get_attribute("aria-valuetext")) < value:
-                    element.press("ArrowRight")
+            element.focus()
+            for key, sign in ("ArrowLeft", -1), ("ArrowRight", 1):
+                for _ in range(int(element.get_attribute("max"))):
+                    if sign * (value - float(element.get_attribute("aria-valuetext"))) <= 0:
+                        break
+                    widget.page.keyboard.press(key)
             assert float(element.get_attribute("aria-valuetext")) == value
 
 
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """With every widget. To try a site that is already built, name its folder in SITE."""
+    if "SITE" in os.environ:
+        return Path(os.environ["SITE"]).resolve()
+    build_site(folder := tmp_path_factory.mktemp("whole"))
+    return folder
+
+
 @pytest.mark.slow
-def test_the_whole_site_is_small_and_a_reader_can_reach_every_prediction(tmp_path):
-    """To try a site that is already built, name its folder in SITE."""
-    site = Path(os.environ.get("SITE") or tmp_path / "site")
-    if not site.exists():
-        build_site(site)
-    assert sum(path.stat().st_size for path in site.rglob("*")) < 100e6
-    with served(site) as address, chromium_page(has_touch=True) as page:
-        # Typesetting and icons take most of the time of each load.
+def test_the_whole_site_is_under_100_mb(whole):
+    assert sum(path.stat().st_size for path in whole.rglob("*")) < 100e6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_a_reader_can_reach_every_prediction(whole, path):
+    cells = [cell for cell in notebooks.read(path).cells if recordings.recording_name(cell, path)]
+    with served(whole) as address, chromium_page(has_touch=True, reduced_motion="reduce") as page:
+        # Typesetting and icons take most of the time of a load.
         page.route(re.compile("mathjax|fontawesome"), lambda route: route.abort())
-        for path in sorted(ROOT.glob("notebooks/*.ipynb")):
-            cells = [c for c in notebooks.read(path).cells if recordings.recording_name(c, path)]
-            for number, cell in enumerate(cells):
-                name = re.search(r"ck\.widgets\.(\w+)", cell.source)[1]
-                widget, explorer = page.locator(".coursekit-recording").nth(number), make(name)
-                stored = cell.outputs[-1].data["text/plain"].split("\n", 1)[1]
-                for _, setting, caption in NAMED[name]:
-                    page.goto(f"{address}/notebooks/{path.stem}.html")
-                    readout = widget.locator(".coursekit-readout")
-                    expect(readout).to_have_text(stored, timeout=30_000)
-                    reach(widget, explorer, setting)
-                    expect(readout).to_contain_text(caption, timeout=30_000)
+        page.goto(f"{address}/notebooks/{path.stem}.html")
+        for widget, cell in zip(page.locator(".coursekit-recording").all(), cells, strict=True):
+            name = re.search(r"ck\.widgets\.(\w+)", cell.source)[1]
+            explorer, readout = make(name), widget.locator(".coursekit-readout")
+            stored = cell.outputs[-1].data["text/plain"].split("\n", 1)[1]
+            expect(readout).to_have_text(stored, timeout=30_000)
+            moved = {}
+            for _, setting, caption in NAMED[name]:
+                back = {key: explorer.values[key] for key in moved if key not in setting}
+                reach(widget, explorer, back | setting)
+                expect(readout).to_contain_text(caption, timeout=30_000)
+                moved = setting
         assert page.outside == []
