@@ -47,8 +47,9 @@ NAMED = {
         ("increase the prior of class 1", {"prior": 0.8}, "80 of class 1"),
         ("the cost of a false negative", {"cost": 5}, "Expected cost"),
         ("set the SD in class 1 to 1.6", {"spread": 1.6}, "True error"),
-        ("Bayes error is 0.33", {"spread": 1.6, "mean0": (1, 0.5)}, "classifier 0.33"),
+        # This handle first: where the two meet, it is the one on top.
         ("one mean onto the other", {"spread": 1.6, "mean1": (-1, -0.5)}, "classifier 0.33"),
+        ("Bayes error is 0.33", {"spread": 1.6, "mean0": (1, 0.5)}, "classifier 0.33"),
     ],
     "move_the_cutoff": [
         ("lower the prevalence to 0.05", {"prevalence": 0.05}, "14% are A3"),
