@@ -84,9 +84,10 @@ def record(explorer: Explorer, folder: Path | str) -> None:
         picture = _save(_moving(explorer.image, background), folder)
         frames.append([setting, stages[explorer.figure]["number"], picture, explorer.text])
     controls = []
-    for control in explorer.canvas.controls:
-        options = list(map(explorer.controls[control["name"]].text, values[control["name"]]))
-        controls.append(control | {"options": options, "slow": False})
+    for shown in explorer.canvas.controls:
+        control: Any = explorer.controls[shown["name"]]
+        options = list(map(control.text, values[shown["name"]]))
+        controls.append(shown | {"options": options, "slow": False})
     recording = {
         "alt": explorer.alt,
         "names": list(values),
