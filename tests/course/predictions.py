@@ -82,8 +82,8 @@ NAMED = {
         ("lower it to 0.8", {"threshold": 0.8}, "Shuffled labels: not reached"),
     ],
     "divide_the_budget": [
-        ("With 1,060,000 euros", {"thousands": 1060, "m": 14}, "Your choice: 14 proteins"),
-        ("costs 3,000 euros", {"recruiting": 3000, "m": 6}, "Your choice: 6 proteins"),
+        ("With 1,060,000 euros", {"thousands": 1060, "m": 6}, "Your choice: 6 proteins in 654"),
+        ("costs 3,000 euros", {"recruiting": 3000, "m": 4}, "Your choice: 4 proteins in 132"),
     ],
     "confounder_strength": [
         ("imbalance −0.5 it is 0.36", {"effect": 4, "imbalance": -0.5}, "crude 0.36"),
