@@ -1,4 +1,4 @@
-"""Reading a table, and planning a study from one."""
+"""Reading a table."""
 
 from functools import partial
 from pathlib import Path
@@ -32,5 +32,5 @@ def run() -> None:
                     f"`read_table`, {rows:,} × 31, {path.suffix}",
                     lambda path=path: ck.read_table(path).iloc[:, :30],
                     {name: lambda path=path, peer=peer: peer(path).iloc[:, :30]},
-                    None,
+                    0.5 if path == text else None,
                 )

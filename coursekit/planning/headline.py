@@ -6,6 +6,7 @@ import numpy as np
 
 from coursekit._shared import counted
 from coursekit.planning.analysis import Analysis, Pilot
+from coursekit.planning.pilot import USUAL_SIZE
 from coursekit.planning.signal import USEFUL_AUC, settling_size
 from coursekit.planning.sizing import LARGEST
 from coursekit.planning.study import Study, two_figures
@@ -37,6 +38,13 @@ def headline(plan: Analysis) -> list[str]:
     if not study.reached:
         return [f"Not reached: these targets need more than {LARGEST:,} patients."]
     cautions = [*_about_model(pilot), *_about_columns(pilot)] if pilot else []
+    if pilot and plan.options["size"] is None:
+        space = pilot.pairs[0].search.space
+        if (most := space.sizes[-1]) < min(len(space.included) + USUAL_SIZE, len(space.names)):
+            cautions.append(
+                f"In so large a table, only panels of up to {counted(most, 'feature')} were "
+                "searched. Ask for a larger size to search more."
+            )
     if study.riley and (riley := study.total(study.riley) or 0) > study.analysed:
         recruit = f", so {study.recruits(riley):,} recruited" if study.dropout else ""
         cautions.insert(0, f"Riley's criteria ask for more: {riley:,} patients{recruit}.")

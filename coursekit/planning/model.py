@@ -72,7 +72,8 @@ class Model:
         """The sandwich variance of the estimates over the model's own, if that is above 1.
 
         A wrong form makes the estimates vary more than simulations from the model do. This is the
-        larger of the ratio for all the coefficients and that for the calibration slope.
+        larger of the ratio for all the coefficients and that for the calibration slope. The latter
+        is raised by its standard error, since a small pilot often lacks the rows that matter most.
         """
         t = self.fit.log_odds()
         Z, variances = standardise(self.fit.design.X).Z, expit(t) * expit(-t)
@@ -81,7 +82,8 @@ class Model:
         overall = squares / np.maximum(1 - variances * spreads, 0.2) @ spreads / len(Z)
         distances = (t - np.average(t, weights=variances)) ** 2
         slope = squares @ distances / (variances @ distances)
-        return float(np.clip(max(overall, slope), 1, MAX_VARIANCE_RATIO))
+        error = np.linalg.norm((squares - slope * variances) * distances) / (variances @ distances)
+        return float(np.clip(max(overall, slope + error), 1, MAX_VARIANCE_RATIO))
 
     @property
     def calibration(self) -> Calibration:

@@ -54,7 +54,9 @@ def test_a_case_control_pilot_is_sized_for_the_stated_prevalence():
     classes = ck.GaussianPopulation([0, 0], [1.3, 0.9], prior=0.05)
     plan = ck.plan(classes.sample(sizes=(300, 300), rng=1), formula="y ~ x1 + x2", prevalence=0.05)
     assert plan.events == round(0.05 * plan.n)
-    assert success(classes, plan.n) >= 0.8 > success(classes, round(plan.n / 1.5))
+    assert success(classes, plan.n) >= 0.8
+    without_allowances = plan.study.need.median / plan.study.need.pair.model.variance_ratio
+    assert success(classes, round(without_allowances)) == pytest.approx(0.8, abs=0.05)
 
 
 def test_the_headline_says_when_riley_asks_for_more():
@@ -93,7 +95,8 @@ def test_a_wide_table_gets_smaller_panels_and_a_message_that_can_be_followed():
     with pytest.raises(ValueError, match="smaller size=") as refusal:
         ck.plan(table, "y", size=3)
     assert "limit" not in str(refusal.value)
-    assert "x1" in ck.plan(table, "y").features
+    plan = ck.plan(table, "y")
+    assert "x1" in plan.features and "only panels of up to 2 features" in plan.recommendation
     with pytest.raises(ValueError, match="5,000,000 cells"):
         ck.plan(pd.DataFrame(np.zeros((10_000, 501), np.int8)), "0")
 
