@@ -16,7 +16,7 @@ from statsmodels.discrete.discrete_model import Logit
 import coursekit as ck
 from benchmarks.peers import information, sklearn_fit, with_ones
 from benchmarks.timing import compare, compare_with_r, header, problem, rng
-from coursekit.evaluation.calibration import _natural_spline
+from coursekit.evaluation.calibration import natural_spline
 
 
 def ours(X: Any, y: Any) -> Any:
@@ -95,7 +95,7 @@ def curve_by_statsmodels(y: Any, p: Any) -> Any:
     t = logit(p)
     knots = np.quantile(t, [0.05, 0.35, 0.65, 0.95])
     grid = logit(np.linspace(p.min(), p.max(), 101))
-    Z, new = (with_ones(_natural_spline(values, knots)) for values in (t, grid))
+    Z, new = (with_ones(natural_spline(values, knots)) for values in (t, grid))
     fit = Logit(y, Z, check_rank=False, hasconst=True).fit([0, 1, 0, 0], disp=0, tol=1e-6)
     return expit(new @ fit.params - ndtri(0.975) * np.sqrt(np.vecdot(new @ fit.cov_params(), new)))
 
