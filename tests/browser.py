@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -40,6 +41,8 @@ def running_course(scratch, python=sys.executable):
     places = "CONFIG_DIR", "RUNTIME_DIR", "DATA_DIR"
     environment = os.environ | {f"JUPYTER_{name}": str(scratch / name) for name in places}
     environment["PYTHONIOENCODING"] = "utf-8"  # as the log is read
+    with socket.create_server(("127.0.0.1", 0)) as free:  # or two tests may both choose 8888
+        environment["JUPYTER_PORT"] = str(free.getsockname()[1])
     environment.pop("TQDM_DISABLE", None)  # as it is for a student
     command = [
         python,
