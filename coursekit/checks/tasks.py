@@ -158,7 +158,7 @@ class Task:
         """Whether two recordings agree, up to rounding."""
 
         def words(task: Task) -> Any:
-            return list(task.mistakes), task.tolerance, task.hints, task.forbid
+            return list(task.mistakes), task.tolerance.up_to, task.hints, task.forbid
 
         def agree(a: Any, b: Any) -> bool:
             if isinstance(a, list | tuple) and isinstance(b, list | tuple):
@@ -167,8 +167,11 @@ class Task:
                 a, b, Tolerance(1e-7, 1e-12)
             )
 
-        results = ([t.inputs, t.right, *t.mistakes.values()] for t in (self, other))
-        return words(self) == words(other) and agree(*results)
+        def numbers(task: Task) -> Any:  # a margin may be computed too, from a simulation
+            margins = task.tolerance.rtol, task.tolerance.atol
+            return margins, task.inputs, task.right, *task.mistakes.values()
+
+        return words(self) == words(other) and agree(numbers(self), numbers(other))
 
     def to_json(self) -> Any:
         """The task as JSON data."""

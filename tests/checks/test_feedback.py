@@ -106,3 +106,13 @@ def test_a_student_grades_their_own_work(tmp_path):
     output = CliRunner().invoke(app, ["self-grade", str(own), "--master", str(master)]).output
     assert "Your code earns 5 of 9" in output and "division by zero" in output
     assert "instructor" not in output and "class" not in output
+
+
+def test_two_recordings_agree_if_only_their_last_digits_differ():
+    def recorded(right, margin):
+        return Task.record(right, None, {}, Tolerance(0, margin), [], [])
+
+    task = recorded(0.48, 0.014)
+    assert task.same_as(recorded(np.nextafter(0.48, 1), np.nextafter(0.014, 1)))
+    assert not task.same_as(recorded(0.4801, 0.014))
+    assert not task.same_as(recorded(0.48, 0.015))
