@@ -19,7 +19,11 @@ from coursekit.grading.sandbox import protocol
 from coursekit.grading.sandbox.limits import ONE_THREAD, Limits, Watchdog
 
 SWITCHED_ON = "TQDM_DISABLE PYTHONUTF8 PYTHONDONTWRITEBYTECODE"
-PASSED_ON = "SYSTEMROOT LD_LIBRARY_PATH OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"
+PASSED_ON = (
+    "LD_LIBRARY_PATH OPENBLAS_CORETYPE OPENBLAS_L2_SIZE "
+    # On Windows, libraries learn from these where the system is, and which processor it has.
+    "SYSTEMROOT SYSTEMDRIVE WINDIR PROCESSOR_ARCHITECTURE PROCESSOR_ARCHITEW6432"
+)
 
 
 class SandboxError(BaseException):
