@@ -6,6 +6,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 import coursekit as ck
+from coursekit.models.solver.newton import solve
+from coursekit.models.solver.objective import Objective
+from coursekit.models.solver.peaks import is_highest
 
 
 def penalised(beta, X, y):
@@ -31,3 +34,17 @@ def test_no_general_optimiser_finds_a_higher_peak(seed, j):
         starts = np.delete(fit.coef.to_numpy(), j) * rng.uniform(0, 4, (25, 1))
         least = min(minimize(fall, start + rng.normal(size=k)).fun for start in starts)
         assert least == pytest.approx(3.841459, abs=1e-4)
+
+
+def test_a_peak_is_proved_to_be_the_highest_only_if_it_is():
+    proved = lower = 0
+    for seed in range(150):
+        rng, n = np.random.default_rng(seed), [10, 16, 100][seed % 3]
+        Z = np.vstack([np.ones(n), rng.standard_t(2 if n < 100 else 20, (2, n))])
+        y = (rng.random(n) < expit(Z[1] * (8 if n < 100 else 0.7))).astype(float)
+        objective = Objective(Z, y, rng.integers(1, 3, n).astype(float), firth=True)
+        peaks = solve(objective, rng.normal(0, 5, (40, 3)))
+        sure, is_lower = is_highest(objective, peaks), peaks.value < peaks.value.max() - 1e-8
+        assert not (sure & is_lower).any()
+        proved, lower = proved + sure.any(), lower + (is_lower & peaks.converged).any()
+    assert proved >= 10 and lower >= 5  # both kinds of sample were met

@@ -1,8 +1,11 @@
 """Finding the highest peak of Firth's objective, which can have several in a small sample."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from coursekit._shared import Array
+from coursekit.models.solver.linear import inverse_and_log_det
 from coursekit.models.solver.newton import Solution, solve
 from coursekit.models.solver.objective import Objective
 
@@ -10,10 +13,29 @@ MAX_WORK = 4_000_000  # starts × n × p³: a large sample has one peak, and get
 
 
 def highest_peak(objective: Objective, found: Solution, centre: Array) -> Solution:
-    """Start again from many places round `centre`, and keep any peak above the one found.
+    """Where a peak may not be the highest, start again from many places round `centre`."""
+    doubtful = ~is_highest(objective, found)
+    if doubtful.any():
+        own = Solution(*(part[doubtful] for part in found))
+        for whole, part in zip(found, _search(objective.take(doubtful), own, centre), strict=True):
+            whole[doubtful] = part
+    return found
 
-    A first round looks for a second peak. Only if there is one does a larger round follow.
+
+def is_highest(objective: Objective, found: Solution) -> Array:
+    """Whether no fitted log-odds has a variance of 2, which proves that no peak is higher.
+
+    The objective then lies under a concave function that touches it there; see docs/methods.md.
     """
+    information = replace(objective, firth=False).evaluate(found.coef)[2]
+    inverse, _ = inverse_and_log_det(information)
+    X = objective.X
+    variances = [np.einsum("jn,jn->n", each @ X, X).max() for each in inverse]
+    return found.converged & (np.array(variances) < 1.99)
+
+
+def _search(objective: Objective, found: Solution, centre: Array) -> Solution:
+    """A first round looks for a second peak. Only if there is one does a larger round follow."""
     (m, p), n = found.coef.shape, objective.X.shape[-1]
     rng = np.random.default_rng(0)
     for count in np.clip(MAX_WORK // (n * p**3), 3, [max(32, 400 // m), 400]):
