@@ -85,7 +85,7 @@ def posterior_loop(X: Any, labels: Any, sizes: Any, precision: float) -> Any:
     return measures
 
 
-def studies_loop(self: Simulator, n: int, studies: int, seed: int, evaluate: bool) -> Any:
+def studies_loop(self: Simulator, n: int, studies: int, seed: int, measures: Any) -> Any:
     """Stands in for the stacked fits of the audit, and judges them on the same reference rows."""
     rows, (_, weights, probabilities), found = with_ones(self.reference.X), self.reference, []
     risk = probabilities[:, 1]

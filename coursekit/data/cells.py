@@ -43,7 +43,8 @@ def split(row: str) -> list[str]:
 def text_rows(file: CsvFile) -> dict[int, str]:
     """The filled rows by number, each as one string: to split them all would be slow."""
     text = io.IncrementalNewlineDecoder(None, translate=True).decode(file.text, True) + "\n\n"
-    _check_cells(text.count("\n"))
+    if len(text) > MAX_CELLS:
+        _check_cells(text.count("\n"))
     if '"' in text or file.separator == " ":
         lines = [GAP.join(row).replace("\n", " ") for row in file._replace(text=text).rows()]
     else:
@@ -59,7 +60,8 @@ def parse(
     """The rows as a table. Columns of plain numbers are parsed, and the others stay as typed."""
     _check_cells(len(rows) * len(names))
     # A row of another length has slipped, and its values may be misplaced.
-    odd = {n: split(row) for n, row in rows.items() if row.count(GAP) + 1 != len(names)}
+    gaps = len(names) - 1
+    odd = {n: split(row) for n, row in rows.items() if row.count(GAP) != gaps}
     wrong = [n for n, cells in odd.items() if "".join(cells[len(names) :]).strip()]
     short = [n for n, cells in odd.items() if any(names[len(cells) :])]
     # Some programs drop the empty cells at the end of every row; then none ends in one.
@@ -74,12 +76,12 @@ def parse(
     data = "\n".join(["", *rows.values()]).encode()
 
     columns = dict(enumerate(zip_longest(*top, fillvalue="")))
-    numeric = {j for j, cells in columns.items() if any(map(readings, cells))}
+    numeric = {j for j, cells in columns.items() if any(map(readings, set(cells)))}
     typed = {j for j, name in enumerate(names) if (name or f"column {j + 1}") in text}
     whole = {j for j in numeric if not mark or mark not in "".join(columns[j])}
     if whole and (LEADING_ZERO.search(data) or b" " + b"0" * 16 in data.translate(SHAPES)):
         typed |= whole  # some of them may be identifiers
-    return pd.read_csv(
+    table = pd.read_csv(
         io.BytesIO(data),
         sep=GAP,
         names=range(len(names)),
@@ -90,7 +92,9 @@ def parse(
         keep_default_na=False,
         low_memory=False,
         **EXACT,
-    ).set_axis(np.fromiter(rows, int))
+    )
+    table.index = np.fromiter(rows, int, len(rows))
+    return table
 
 
 def workbook_rows(path: Path, sheet: str | None) -> dict[int, list[Any]]:

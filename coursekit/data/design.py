@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from coursekit._shared import Array, counted, listed, read_only
-from coursekit.data.encoding import Encoder, as_matrix, check_finite, encode, plain_encoder, select
+from coursekit.data.encoding import (
+    Encoder,
+    as_matrix,
+    check_finite,
+    complete_rows,
+    encode,
+    plain_encoder,
+    select,
+)
 from coursekit.data.outcome import (
     Outcome,
     as_pandas,
@@ -149,8 +157,8 @@ def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
 
     if not isinstance(table, pd.DataFrame | dict):
         raise ValueError(f"A formula needs a DataFrame after it, not {type(table).__name__}.")
-    table = pd.DataFrame(table)
-    available = tuple(map(str, table.columns))
+    table = pd.DataFrame(table) if isinstance(table, dict) else table
+    available = tuple(map(str, table.columns.tolist()))
     if isinstance(trials, str):
         available = tuple(name for name in available if name != trials)
         trials = select(table, [trials])[trials]
@@ -162,7 +170,7 @@ def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
         select(table, [name for name in names if name not in constants])
         for names in (parsed.outcome_names, parsed.names)
     )
-    present = left.notna().to_numpy(bool).all(1) & features.notna().to_numpy(bool).all(1)
+    present = complete_rows(left) & complete_rows(features)
     complete, trials = _complete(present, table, trials)
     if not complete.all():
         left, features = left[complete], features[complete]
@@ -183,8 +191,8 @@ def _from_arrays(X: Any, y: Any, trials: Any) -> Sample:
         X = X.to_frame("x1" if X.name is None else X.name)
     if isinstance(X, pd.DataFrame):
         check_same_rows(X=X, y=y)
-        table = select(X, map(str, X.columns))
-        complete, trials = _complete(table.notna().to_numpy().all(1) & pd.notna(labels), X, trials)
+        table = select(X, map(str, X.columns.tolist()))
+        complete, trials = _complete(complete_rows(table) & pd.notna(labels), X, trials)
         index, table = X.index, table if complete.all() else table[complete]
         X, encoder = encode(table)
         finite = False

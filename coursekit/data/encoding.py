@@ -68,12 +68,18 @@ class Encoder:
         return new if isinstance(new, pd.DataFrame) else None
 
     def _from_table(self, table: pd.DataFrame) -> Array:
-        complete = table.notna().all(axis=1).to_numpy()
+        complete = complete_rows(table)
         X = np.full((len(table), len(self.columns + self.offsets)), np.nan)
         if complete.any():
-            table = prepare(table[complete], self.levels)
-            X[complete] = (self.recipe or _dummy_coded)(table)
-            check_finite(X[complete], self.columns + self.offsets, table.index)
+            table = table if complete.all() else table[complete]
+            if self.recipe:
+                found = self.recipe(pd.DataFrame(prepare(table, self.levels), table.index))
+            elif self.levels or not _holds_numbers(table):
+                found = _dummy_coded(prepare(table, self.levels))
+            else:
+                found = table.to_numpy(float)
+            check_finite(found, self.columns + self.offsets, table.index)
+            X[complete] = found
         return X
 
     def _from_array(self, new: Any) -> Array:
@@ -92,14 +98,17 @@ class Encoder:
 def plain_encoder(columns: Iterable[str], named: bool = True) -> Encoder:
     """The encoder of numeric columns that are used as they stand."""
     names = tuple(columns)
-    return Encoder(names, names, {name: (j,) for j, name in enumerate(names)}, named)
+    terms = {name: (j,) for j, name in enumerate(names)}
+    return Encoder(names, names, terms, named, parts={name: (name,) for name in names})
 
 
 def encode(table: pd.DataFrame, recipe: Any = None) -> tuple[Array, Encoder]:
     """The features, then any offsets, of a complete table: by a formula, or all its columns."""
-    table = prepare(table)
-    factors = [name for name, kind in table.dtypes.items() if not is_numeric_dtype(kind)]
-    levels = {name: tuple(table[name].cat.categories) for name in factors}
+    given = table.columns.tolist()
+    if recipe is None and _holds_numbers(table):
+        return table.to_numpy(float), plain_encoder(given)
+    prepared = prepare(table)
+    levels = {n: tuple(c.categories) for n, c in prepared.items() if isinstance(c, pd.Categorical)}
     for name, found in levels.items():
         if len(found) == 1:
             raise ValueError(f"{name!r} is {found[0]!r} in every row used. Leave the column out.")
@@ -109,35 +118,47 @@ def encode(table: pd.DataFrame, recipe: Any = None) -> tuple[Array, Encoder]:
                 f"as {listed(found, 3)}. Leave it out if it is an identifier, or make it numeric."
             )
     if recipe is None:
-        X, intercept, offsets = _dummy_coded(table), True, ()
-        by_term = {(name,): [name] for name in table.columns}
+        X, intercept, offsets = _dummy_coded(prepared), True, ()
+        by_term = {(name,): [name] for name in given}
         by_term |= {(n,): [f"{n}[T.{level}]" for level in found[1:]] for n, found in levels.items()}
     else:
-        recipe, X = recipe.fitted(table)
+        recipe, X = recipe.fitted(pd.DataFrame(prepared, table.index))
         intercept, by_term = recipe.intercept, recipe.terms()
         offsets = tuple(by_term.popitem()[1][0] for _ in recipe.formula.offsets)[::-1]
     columns, terms, parts = tuple[str, ...](), {}, {}
     for term, names in by_term.items():
         terms[":".join(term)] = tuple(range(len(columns), len(columns) + len(names)))
         columns, parts[":".join(term)] = (*columns, *names), term
-    variables = columns if sorted(columns) == sorted(table.columns) else tuple(table.columns)
+    variables = columns if sorted(columns) == sorted(given) else tuple(given)
     return X, Encoder(variables, columns, terms, True, intercept, levels, recipe, offsets, parts)
 
 
-def _dummy_coded(table: pd.DataFrame) -> Array:
+def complete_rows(table: pd.DataFrame) -> Array:
+    """Which rows have no missing value."""
+    if _holds_numbers(table):
+        return ~np.isnan(table.to_numpy(float)).any(axis=1)
+    return table.notna().to_numpy(bool).all(axis=1)
+
+
+def _holds_numbers(table: pd.DataFrame) -> bool:
+    return all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in table.dtypes.tolist())
+
+
+def _dummy_coded(columns: Mapping[str, Any]) -> Array:
     """Numbers as they are, and for a factor a 0/1 column for each level but the first."""
-    if all(map(is_numeric_dtype, table.dtypes)):
-        return table.to_numpy(float)
-    columns = (
-        c.to_numpy(float) if is_numeric_dtype(c) else np.eye(len(c.cat.categories))[c.cat.codes, 1:]
-        for _, c in table.items()
-    )
-    return np.column_stack(list(columns))
+    parts = [
+        c.codes[:, None] == np.arange(1, len(c.categories)) if isinstance(c, pd.Categorical) else c
+        for c in columns.values()
+    ]
+    return np.column_stack(parts).astype(float, copy=False)
 
 
 def select(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """The named columns of a table, each of which must be there exactly once."""
-    present, names = [str(name) for name in table.columns], list(names)
+    given, names = table.columns.tolist(), list(names)
+    if given == names and table.columns.is_unique:
+        return table.copy()
+    present = list(map(str, given))
     for name in names:
         if name not in present:
             close = get_close_matches(name, present, n=1)
@@ -145,41 +166,41 @@ def select(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
             raise ValueError(f"The table has no column {name!r}. {hint}")
         if present.count(name) > 1:
             raise ValueError(f"The table has {present.count(name)} columns called {name!r}.")
-    return table.iloc[:, [present.index(name) for name in names]].set_axis(names, axis=1)
+    chosen = table.take([present.index(name) for name in names], axis=1)
+    return chosen if given == present else chosen.set_axis(names, axis=1)
 
 
-def prepare(table: pd.DataFrame, levels: Mapping[str, Any] | None = None) -> pd.DataFrame:
+def prepare(table: pd.DataFrame, levels: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Numbers as floats, which do not overflow, and all else as factors with these `levels`."""
-    changed = {}
-    for name, kind in table.dtypes.items():
+    prepared = {}
+    for name, column in table.items():
         is_factor = levels is not None and name in levels
-        if kind == np.float64 and not is_factor:
-            continue
-        column = table[name].infer_objects()
+        column = column.infer_objects() if column.dtype == object else column
         if column.dtype == object and len(column) and isinstance(column.iloc[0], Decimal):
             column = column.astype(float)  # as databases give numbers
         if column.dtype.kind in "mMc":
             raise ValueError(f"{name!r} holds {column.dtype} values. Turn them into real numbers.")
-        if is_numeric_dtype(column) and not is_factor:
-            changed[name] = column.to_numpy(bool if column.dtype.kind == "b" else float)
+        if is_numeric_dtype(column.dtype) and not is_factor:
+            prepared[name] = column.to_numpy(bool if column.dtype.kind == "b" else float)
         elif levels is None:
-            changed[name] = column.astype("category").cat.remove_unused_categories().array
+            factor, is_given = pd.Categorical(column), column.dtype == "category"
+            prepared[name] = factor.remove_unused_categories() if is_given else factor
         elif not is_factor:
             raise ValueError(f"{name!r} held numbers in fitting, but now {listed(column, 3)}.")
-        elif unseen := [value for value in column.unique() if value not in levels[name]]:
-            raise ValueError(
-                f"{name!r} has the level {listed(unseen)}, which was not seen in fitting. "
-                f"The known levels are {listed(levels[name])}."
-            )
         else:
-            changed[name] = pd.Categorical(column.astype(object), categories=levels[name])
-    return (
-        pd.DataFrame(
-            {name: changed.get(name, column.array) for name, column in table.items()}, table.index
+            prepared[name] = _with_levels(column, levels[name])
+    return prepared
+
+
+def _with_levels(column: pd.Series, levels: tuple[Any, ...]) -> pd.Categorical:
+    codes, values = pd.factorize(column.array)
+    places = {level: place for place, level in enumerate(levels)}
+    if unseen := [value for value in values if value not in places]:
+        raise ValueError(
+            f"{column.name!r} has the level {listed(unseen)}, which was not seen in fitting. "
+            f"The known levels are {listed(levels)}."
         )
-        if changed
-        else table
-    )
+    return pd.Categorical.from_codes(np.array([places[value] for value in values])[codes], levels)
 
 
 def as_matrix(values: Any) -> Array:

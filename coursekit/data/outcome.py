@@ -1,8 +1,9 @@
 """From class labels, or from counts, to the numbers that a model is fitted to."""
 
 import unicodedata
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,16 @@ def as_pandas(values: Any) -> Any:
     if isinstance(other, narwhals.DataFrame):
         return pd.DataFrame(other.to_dict(as_series=False))
     return values
+
+
+def as_index(labels: Iterable[Any]) -> pd.Index:
+    """A few labels as an index. Making one takes as long as a Newton step, so they are kept."""
+    return _index(*labels).view()
+
+
+@lru_cache(maxsize=256, typed=True)  # 1 and True are different labels
+def _index(*labels: Any) -> pd.Index:
+    return pd.Index(labels)
 
 
 def as_vector(values: Any, name: str) -> Array:

@@ -11,6 +11,7 @@ from scipy.special import betaincinv, expit, logit, ndtri
 from coursekit._shared.arguments import check_count
 from coursekit._shared.display import Result
 from coursekit._shared.types import Array, Label, read_only
+from coursekit.data.outcome import as_index
 from coursekit.evaluation.roc import describe_event, read_scores
 from coursekit.models.collinearity import CollinearityError
 from coursekit.models.logistic import LogisticFit, fit_logistic
@@ -18,7 +19,7 @@ from coursekit.models.separation import SeparationError
 
 # The splines to try, in order: the quantiles for the knots, and the least size of the rarer class.
 SPLINES = (([0.05, 0.35, 0.65, 0.95], 50), ([0.1, 0.5, 0.9], 15), ([0.0, 1.0], 1))
-CURVE_COLUMNS = pd.Index(["predicted", "observed", "lower", "upper"])
+CURVE_COLUMNS = ("predicted", "observed", "lower", "upper")
 
 
 def natural_spline(t: Array, knots: Array) -> Array:
@@ -120,8 +121,8 @@ class Calibration(Result):
             Z = np.column_stack([np.ones(101), natural_spline(grid, knots)]) @ found.basis
             margin = ndtri(0.975) * np.sqrt(np.vecdot(Z @ found.covariance, Z))
             band = expit(Z @ found.theta + np.outer([0, -1, 1], margin))
-            return pd.DataFrame(np.vstack([predicted, band]).T, columns=CURVE_COLUMNS.view())
-        return pd.DataFrame(columns=CURVE_COLUMNS.view(), dtype=float)
+            return pd.DataFrame(np.vstack([predicted, band]).T, columns=as_index(CURVE_COLUMNS))
+        return pd.DataFrame(columns=CURVE_COLUMNS, dtype=float)
 
     def _require_finite(self, what: str) -> None:
         if np.isinf(self.log_odds).any():

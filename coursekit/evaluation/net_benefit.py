@@ -5,10 +5,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from coursekit._shared.types import Label
+from coursekit.data.outcome import as_index
 from coursekit.evaluation.calibration import check_probabilities
 from coursekit.evaluation.roc import read_scores
 
-COLUMNS = pd.Index(["model", "treat_all", "treat_none"])
+COLUMNS = ("model", "treat_all", "treat_none")
 
 
 def net_benefit(
@@ -57,4 +58,4 @@ def net_benefit(
     odds = c / (1 - c)
     benefits = [true_positives - odds * false_positives, len(events) - odds * len(others), 0 * odds]
     values = np.transpose(benefits) / len(y)
-    return pd.DataFrame(values, pd.Index(c, name="threshold"), COLUMNS.view(), copy=False)
+    return pd.DataFrame(values, pd.Index(c, name="threshold"), as_index(COLUMNS), copy=False)

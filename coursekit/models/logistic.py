@@ -1,7 +1,7 @@
 """Logit and probit regression for 0/1 and grouped data."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import chdtrc, gammaln, logit, ndtr, ndtri, xlogy
 
 from coursekit._shared import Array, Features, Label, Rows, Table, check_choice, check_share, listed
 from coursekit.data.design import read_sample, two_classes
+from coursekit.data.outcome import as_index
 from coursekit.models.estimate import Estimate, estimate
 from coursekit.models.fit_counts import FitCounts
 from coursekit.models.left_out import one_step_scores, rough_scores
@@ -85,9 +86,6 @@ def fit_logistic(
     return LogisticFit(design, replace(found, design=design))
 
 
-_index = lru_cache(maxsize=256)(pd.Index)  # making one takes as long as a Newton step
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class LogisticFit(Rule):
     """A fitted logit or probit model. As a rule, it predicts the event where x′β̂ > 0."""
@@ -120,7 +118,7 @@ class LogisticFit(Rule):
         """The names of the coefficients."""
         name = "(Intercept)" if "Intercept" in self.design.columns else "Intercept"
         first = (name,) if self.design.encoder.intercept else ()
-        return _index(first + self.design.columns).view()
+        return as_index(first + self.design.columns)
 
     @property
     def coef(self) -> pd.Series:
@@ -257,10 +255,13 @@ class LogisticFit(Rule):
 
     def score(self, new: Rows | None = None) -> Array:
         """The linear predictor x′β̂, with any offset: positive where the event is predicted."""
+        return self._features_and_score(new)[1]
+
+    def _features_and_score(self, new: Rows | None) -> tuple[Array, Array]:
         X, offset = self.design.X, self.design.offset
         if new is not None:
             X, offset = self.design.encoder.with_offset(new)
-        return self.boundary(X) if offset is None else self.boundary(X) + offset
+        return X, self.boundary(X) if offset is None else self.boundary(X) + offset
 
     def log_odds(self, new: Rows | None = None) -> Array:
         """The log-odds of the event. For the probit link this is not x′β̂, which is `score`."""
@@ -279,10 +280,10 @@ class LogisticFit(Rule):
         """x′β̂ with its standard error, and the probability with the Wald interval they give."""
         self.require_maximum_likelihood("A Wald interval")
         check_share("level", level)
-        X = self.design.features(new)
+        X, t = self._features_and_score(new)
         Z = np.column_stack([np.ones((len(X), int(self.design.encoder.intercept))), X])
         Z = Z @ self.estimate.basis
-        t, std_err = self.score(new), np.sqrt(np.vecdot(Z @ self.estimate.covariance, Z))
+        std_err = np.sqrt(np.vecdot(Z @ self.estimate.covariance, Z))
         margin, probability = ndtri((1 + level) / 2) * std_err, self.link.probability
         columns = {
             "log_odds" if self.link is LOGIT else "probit": t,

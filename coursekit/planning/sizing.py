@@ -67,7 +67,7 @@ def _studies(population: Populations, n: int, studies: int, seed: int) -> Array:
     start = population.coef.repeat(studies, axis=0)
     solution, separated, _ = solve_all(Objective(Z, shares, patients.astype(float)), start)
     evaluator = PairEvaluator(ReferenceRows(Z.T, weights, np.column_stack([1 - risk, risk])))
-    return np.vstack([evaluator(solution.coef @ Z), separated])
+    return np.vstack([*evaluator(solution.coef @ Z).values(), separated])
 
 
 def simulate(populations: Populations, sizes: Array | int, studies: int, seed: int) -> pd.DataFrame:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import cho_solve
 from scipy.special import ndtr, softmax
 
 from coursekit._shared import Array, Label, Result, Rows, Seed, check_choice, check_count, read_only
 from coursekit.data.encoding import plain_encoder
+from coursekit.data.outcome import as_index
 from coursekit.populations.normal_points import normal_points
 from coursekit.populations.two_classes import GaussianPopulation, ReferenceRows, covariance_matrix
 
@@ -65,7 +67,7 @@ class GroupPopulation(Result):
         priors = _in_order(self.priors, self.labels)
         if means.shape != (len(self.labels), len(self.columns)) or not np.isfinite(means).all():
             raise ValueError("means needs a row for each label and a number for each column.")
-        if priors.shape != (len(means),) or priors.min() <= 0 or not np.isclose(priors.sum(), 1):
+        if priors.shape != (len(means),) or priors.min() <= 0 or not abs(priors.sum() - 1) < 1e-5:
             raise ValueError("priors needs a positive number for each label, with sum 1.")
         cov = covariance_matrix(
             _in_order(self.cov, self.columns, self.columns), len(self.columns), "cov"
@@ -106,8 +108,10 @@ class GroupPopulation(Result):
 
     def _posterior(self, X: Array) -> Array:
         centre = self.priors @ self.means
-        rows, means = (np.linalg.solve(self._root, (A - centre).T) for A in (X, self.means))
-        return softmax(rows.T @ means - (means**2).sum(axis=0) / 2 + np.log(self.priors), axis=1)
+        means = self.means - centre
+        slopes = cho_solve((self._root, True), means.T, check_finite=False).T
+        intercepts = np.log(self.priors) - np.vecdot(slopes, means) / 2
+        return softmax(slopes @ (X - centre).T + intercepts[:, None], axis=0).T
 
     def predict_proba(self, new: Rows) -> pd.DataFrame:
         """The true probability of each group at each row."""
@@ -129,7 +133,7 @@ class GroupPopulation(Result):
         for name in columns:
             check_choice("Each column", name, self.columns)
         kept = [list(self.columns).index(name) for name in columns]
-        cov = self.cov[np.ix_(kept, kept)]
+        cov = self.cov[kept][:, kept]
         return GroupPopulation(self.labels, tuple(columns), self.means[:, kept], cov, self.priors)
 
     def pair(self, other: Label, event: Label) -> GaussianPopulation:
@@ -147,8 +151,7 @@ class GroupPopulation(Result):
         means = np.linalg.solve(self._root, self.means.T).T
         distance = np.linalg.norm(means[:, None] - means, axis=2)
         aucs = np.where(np.eye(len(means)), np.nan, ndtr(distance / np.sqrt(2)))
-        labels = pd.Index(self.labels)
-        return pd.DataFrame(aucs, labels, labels.copy())
+        return pd.DataFrame(aucs, as_index(self.labels), as_index(self.labels), copy=False)
 
     def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
         title = f"Simulated population: {len(self.labels)} groups, {len(self.columns)} features"

@@ -42,7 +42,7 @@ class Targets:
         self, simulator: Simulator, n: int, studies: int, rng: np.random.Generator
     ) -> int:
         """How many of some simulated studies of n rows succeed."""
-        table = simulator.run(n, studies, rng, evaluate=bool(self.limits))
+        table = simulator.run(n, studies, rng, list(self.limits))
         met = [
             table[name] >= limit if name == "calibration_slope" else table[name] <= limit
             for name, limit in self.limits.items()

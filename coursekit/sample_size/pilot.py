@@ -75,7 +75,7 @@ class PilotPopulation(Population, Result):
     @property
     def auc(self) -> float:
         """The AUC of the population's Bayes rule."""
-        return float(PairEvaluator(self.reference_rows()).best_auc)
+        return PairEvaluator(self.reference_rows()).best_auc
 
     def _scaled(self, share: float) -> "PilotPopulation":
         coef = _with_intercept(self.design, share * self.coef[1:])

@@ -1,6 +1,8 @@
 """Simulated studies of a given size, each judged against the population's truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any, cast
 
@@ -33,7 +35,8 @@ from coursekit.selection.pairwise import VotingProcedure, count_fits, count_vote
 from coursekit.selection.search_space import MAX_FITS, make_search_space
 
 MAX_ROWS = 1_000_000  # in one simulated study
-MEASURES = ["auc_lost", "calibration_slope", "risk_error", "excess_error", "separated"]
+PAIR_MEASURES = ("auc_lost", "calibration_slope", "risk_error")
+MEASURES = (*PAIR_MEASURES, "excess_error", "separated")
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,11 @@ class PairEvaluator:
         both = np.maximum(reference.probabilities[:, pair].sum(axis=1), 1e-300)
         self.weights = reference.weights * both / (reference.weights @ both)
         self.risk = reference.probabilities[:, pair[1]] / both
-        self.best_auc = self.auc(logit(self.risk)[None])[0]
+
+    @cached_property
+    def best_auc(self) -> float:
+        """That of the Bayes rule."""
+        return float(self.auc(logit(self.risk)[None])[0])
 
     def auc(self, scores: Array) -> Array:
         """The true AUC of each row of scores."""
@@ -92,42 +99,53 @@ class PairEvaluator:
         # Sorting values is several times quicker than sorting their positions. So each score
         # carries its position in its last bits, which is safe if the other bits tell all apart.
         bits = len(events).bit_length()
-        marked = (scores + 0.0).view(np.int64) >> bits << bits | np.arange(len(events))
+        marked = np.add(scores, 0.0, order="C").view(np.int64)
+        marked &= -(2**bits)
+        marked |= np.arange(len(events))
         marked.view(np.float64).sort()
-        if ((marked[:, 1:] ^ marked[:, :-1]) >> bits).all() and np.isfinite(scores).all():
+        gaps = (marked[:, 1:] ^ marked[:, :-1]).view(np.uint64)
+        if gaps.min(initial=2**bits) >= 2**bits and np.isfinite(scores).all():
             return area(marked & (2**bits - 1))
         # Breaking the ties one way and then the other counts each as one half.
         backwards = len(events) - 1 - scores[:, ::-1].argsort(kind="stable")
         return (area(scores.argsort(kind="stable")) + area(backwards)) / 2
 
+    def __call__(self, log_odds: Array, names: Sequence[str] = PAIR_MEASURES) -> dict[str, Array]:
+        """The measures of those names, for log-odds (m, N)."""
+        parts = np.array_split(log_odds, -(-log_odds.size // (2 * BLOCK)))  # each fits the cache
+        methods = dict(
+            zip(PAIR_MEASURES, [self._auc_lost, self._slope, self._risk_error], strict=True)
+        )
+        return {name: np.hstack([*map(methods[name], parts)]) for name in names if name in methods}
+
+    def _auc_lost(self, log_odds: Array) -> Array:
+        flat = np.ptp(log_odds, axis=1) < 1e-8
+        return np.maximum(self.best_auc - np.where(flat, 0.5, self.auc(log_odds)), 0)
+
+    def _risk_error(self, log_odds: Array) -> Array:
+        # tanh(t/2) is 2p − 1, and several times quicker than the logistic function.
+        return np.abs(np.tanh(log_odds / 2) - (2 * self.risk - 1)) @ self.weights / 2
+
+    def _slope(self, log_odds: Array) -> Array:
+        Z = np.ones((2, *log_odds.shape))
+        scores = np.subtract(log_odds, (log_odds @ self.weights)[:, None], out=Z[1])
+        spread = np.sqrt(scores**2 @ self.weights)
+        spread[spread < 1e-9] = np.inf
+        scores *= 1 / spread[:, None]
+        objective = Objective(Z.swapaxes(0, 1), self.risk, self.weights * 1000, precision=1e-9)
+        start = warm_start(objective, self._slope_start(scores), 1e-5)
+        return solve(objective, start, 1e-5).coef[:, 1] / spread
+
     def _slope_start(self, scores: Array) -> Array:
         """For normal scores, the regression of the true log-odds on them is nearly the answer."""
-        truth = np.clip(logit(self.risk), -30, 30)
-        level, slope = self.weights @ truth, scores @ (self.weights * truth)
-        unexplained = np.maximum(self.weights @ (truth - level) ** 2 - slope**2, 0)
+        level, slope = self.weights @ self._truth, scores @ (self.weights * self._truth)
+        unexplained = np.maximum(self.weights @ (self._truth - level) ** 2 - slope**2, 0)
         start = np.column_stack([np.full_like(slope, level), slope])
         return start / np.sqrt(1 + unexplained / 3)[:, None]
 
-    def __call__(self, log_odds: Array) -> Array:
-        """AUC lost, calibration slope and mean absolute error in risk, for log-odds (m, N)."""
-        parts = -(-log_odds.size // (2 * BLOCK))  # each fits the processor's cache
-        return np.hstack([self._measures(part) for part in np.array_split(log_odds, parts)])
-
-    def _measures(self, log_odds: Array) -> Array:
-        centre = log_odds @ self.weights
-        Z = np.ones((len(log_odds), 2, len(self.risk)))
-        Z[:, 1] = log_odds - centre[:, None]
-        spread = np.sqrt(Z[:, 1] ** 2 @ self.weights)
-        flat = spread < 1e-9
-        Z[:, 1] /= np.where(flat, np.inf, spread)[:, None]
-        start = self._slope_start(Z[:, 1])
-        objective = Objective(Z, self.risk, self.weights * 1000, precision=1e-9)
-        start = warm_start(objective, start, 1e-5)
-        slope = solve(objective, start, 1e-5).coef[:, 1] / np.where(flat, np.inf, spread)
-        lost = np.maximum(self.best_auc - np.where(flat, 0.5, self.auc(log_odds)), 0)
-        # tanh(t/2) is 2p − 1, and several times quicker than the logistic function.
-        gaps = np.abs(np.tanh(log_odds / 2) - (2 * self.risk - 1))
-        return np.array([lost, slope, gaps @ self.weights / 2])
+    @cached_property
+    def _truth(self) -> Array:
+        return np.clip(logit(self.risk), -30, 30)
 
 
 class Simulator:
@@ -166,8 +184,10 @@ class Simulator:
             check_count("top", procedure.top)
             self.procedure = VotingProcedure(space, procedure.top, procedure.cv, 1)
 
-    def run(self, n: int, studies: int, rng: Seed, evaluate: bool = True) -> pd.DataFrame:
-        """One row for each study. Without `evaluate`, only the test of the feature is run."""
+    def run(
+        self, n: int, studies: int, rng: Seed, measures: Sequence[str] = MEASURES
+    ) -> pd.DataFrame:
+        """One row for each study, with those measures and the test of the feature."""
         check_count("n", n, least=2)
         check_count("studies", studies)
         if n > MAX_ROWS:
@@ -175,12 +195,12 @@ class Simulator:
                 f"Studies of up to {MAX_ROWS:,} observations can be simulated, not {n:,}."
             )
         cells = n * (len(self.population.columns) + 1)
-        if evaluate:
+        if measures:
             cells = max(cells, 2 * len(self.reference.X))
         most = 1 if self.procedure else max(2**20 // cells, 1)
         counts = [min(most, studies - first) for first in range(0, studies, most)]
         chunks = [
-            (n, c, seed, evaluate) for c, seed in zip(counts, seeds(rng, len(counts)), strict=True)
+            (n, c, seed, measures) for c, seed in zip(counts, seeds(rng, len(counts)), strict=True)
         ]
         work = self._with_search if self.procedure else self._with_fixed_model
         parts = list(run_chunks(work, chunks, len(chunks), f"Studies of {n:,} observations"))
@@ -194,27 +214,36 @@ class Simulator:
         return np.sum([(predicted == c) @ regret for c, regret in enumerate(regrets)], axis=0)
 
     def _with_fixed_model(
-        self, n: int, studies: int, seed: int, evaluate: bool
+        self, n: int, studies: int, seed: int, measures: Sequence[str]
     ) -> dict[str, Array]:
         X, y = cast(Population, self.population).draw(n, studies=studies, rng=seed)
-        Z, y = np.ones((studies, X.shape[2] + 1, n)), y.astype(float)
-        Z[:, 1:] = self.scale.apply(X)
-        solution, separated, _ = solve_all(Objective(Z, y), discriminant_start(Z, y))
+        # Each feature of all the studies is contiguous, which makes long inner loops.
+        Z, y = np.ones((X.shape[2] + 1, studies, n)), y.astype(float)
+        np.subtract(np.moveaxis(X, 2, 0), self.scale.centre[:, None, None], out=Z[1:])
+        Z[1:] *= 1 / self.scale.spread[:, None, None]
+        Z = Z.swapaxes(0, 1)
+        gram = Z @ Z.mT
+        solution, separated, _ = solve_all(Objective(Z, y), discriminant_start(Z, y, gram))
         result = {}
-        if evaluate:
+        if measures:
             log_odds = solution.coef @ self.scale.Z
-            measures = *self.evaluators[0](log_odds), self._excess_error(log_odds > 0)
-            result = dict(zip(MEASURES, [*measures, separated], strict=True))
+            result = self.evaluators[0](log_odds, measures)
+            if "excess_error" in measures:
+                result["excess_error"] = self._excess_error(log_odds > 0)
+            result["separated"] = separated
         if self.tested is not None:
-            kept = Z[:, np.append(True, ~self.tested)]
-            smaller = Objective(kept, y)
-            reduced = solve(smaller, warm_start(smaller, discriminant_start(kept, y), 1e-6), 1e-6)
+            kept = np.append(True, ~self.tested)
+            smaller = Objective(Z[:, kept], y)
+            start = discriminant_start(smaller.X, y, gram[:, kept][..., kept])
+            reduced = solve(smaller, warm_start(smaller, start, 1e-6), 1e-6)
             # Under complete separation the likelihood's supremum is 1.
             with_it, without = (np.where(s.converged, s.value, 0) for s in (solution, reduced))
             result["significant"] = 2 * (with_it - without) > chdtri(self.tested.sum(), self.alpha)
         return result
 
-    def _with_search(self, n: int, studies: int, seed: int, evaluate: bool) -> dict[str, Array]:
+    def _with_search(
+        self, n: int, studies: int, seed: int, measures: Sequence[str]
+    ) -> dict[str, Array]:
         assert self.procedure is not None
         X, codes = self.population.draw(n, rng=seed)
         rows, sizes = self.reference.X, np.bincount(codes, minlength=len(self.population.labels))
@@ -227,12 +256,12 @@ class Simulator:
             log_odds, predicted = result.log_odds, result.winners
             separated = count_fits(pair_models).separated > 0
         by_pair = [
-            j(log_odds[None, :, b, a])
-            for j, (a, b) in zip(self.evaluators, self.pairs, strict=True)
+            evaluator(log_odds[None, :, b, a], measures)
+            for evaluator, (a, b) in zip(self.evaluators, self.pairs, strict=True)
         ]
+        means = {name: np.mean([pair[name] for pair in by_pair], axis=0) for name in by_pair[0]}
         excess_error = self._excess_error(predicted[None])
-        measures = *np.mean(by_pair, axis=0), excess_error, np.array([separated])
-        return dict(zip(MEASURES, measures, strict=True))
+        return means | {"excess_error": excess_error, "separated": np.array([separated])}
 
 
 def simulate_studies(

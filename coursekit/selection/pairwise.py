@@ -76,7 +76,8 @@ class Votes(NamedTuple):
 def count_votes(pair_models: tuple[PairModels, ...], X: Array) -> Votes:
     """Let every pair vote on every row."""
     classes = pair_models[-1].pair[1] + 1
-    result = Votes(*np.zeros((4, len(X), classes, classes)))
+    # The rows lie along the last axis in memory, so that sums over classes have long inner loops.
+    result = Votes(*np.moveaxis(np.zeros((4, classes, classes, len(X))), -1, 1))
     for (first, second), models, _ in pair_models:
         t = np.array([model.log_odds(X) for model in models])
         lead, probability = np.sign(t).mean(axis=0), expit(t).mean(axis=0)

@@ -152,7 +152,7 @@ def test_resampling_ignores_row_order_and_units():
 def test_studies_are_judged_as_the_closed_forms_say():
     reference = POPULATION.reference_rows(2048)
     slopes = POPULATION.truth.linear + np.random.default_rng(1).normal(0, 0.3, (50, 3))
-    lost, slope, _ = PairEvaluator(reference)(slopes @ reference.X.T - 1)
+    lost, slope, _ = PairEvaluator(reference)(slopes @ reference.X.T - 1).values()
     gap, variance = slopes @ POPULATION.mean1, np.vecdot(slopes @ POPULATION.cov0, slopes)
     best = norm.cdf(np.sqrt(POPULATION.truth.linear @ POPULATION.mean1 / 2))
     assert_allclose(lost, best - norm.cdf(gap / np.sqrt(2 * variance)), rtol=0.03, atol=1e-4)

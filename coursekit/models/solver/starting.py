@@ -1,11 +1,10 @@
 """A good place for Newton's method to start."""
 
 import numpy as np
-from scipy.special import expit
 
 from coursekit._shared import Array
 from coursekit.models.solver.linear import identity, solve_linear
-from coursekit.models.solver.objective import Objective
+from coursekit.models.solver.objective import BLOCK, Objective
 
 
 def discriminant_start(Z: Array, y: Array, gram: Array | None = None) -> Array:
@@ -41,10 +40,19 @@ def refined_start(objective: Objective, coef: Array) -> Array:
     step = solve_linear(curvature, gradient)
     while (gain := step @ gradient) > 1e-18:
         moved = coef + step
-        gradient = objective.X @ (objective.y - expit(moved @ objective.X))
+        gradient = _score(objective, moved)
         following = solve_linear(curvature, gradient)
         share = following @ gradient / gain  # of the gain that is left
         coef, step = moved if share < 0.25 else coef, following
         if not share < 0.01:
             return coef
     return coef + step
+
+
+def _score(objective: Objective, coef: Array) -> Array:
+    """X′(y − p), in pieces that stay in the processor's cache. tanh(t/2) is 2p − 1, and quicker."""
+    score, width = np.zeros(len(coef)), max(2 * BLOCK // len(coef), 512)
+    for first in range(0, len(objective.y), width):
+        X, y = objective.X[:, first : first + width], objective.y[first : first + width]
+        score += X @ (y - 0.5 - np.tanh(coef / 2 @ X) / 2)
+    return score
