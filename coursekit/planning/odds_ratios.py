@@ -28,8 +28,10 @@ def _values(column: pd.Series) -> list[Any]:
         return list(column.astype("category").cat.remove_unused_categories().cat.categories)
     quartiles = column.quantile([0.5, 0.25, 0.75], interpolation="lower").unique()
     if len(quartiles) < 3:  # most values are equal
-        return list(np.quantile(column.unique(), [0.5, 0.25, 0.75], method="lower"))
-    return list(quartiles)
+        quartiles = np.quantile(column.unique(), [0.5, 0.25, 0.75], method="lower")
+    rounded = [float(f"{value:.3g}") if abs(value) < 100 else round(value) for value in quartiles]
+    is_safe = len(set(rounded)) == 3 and column.min() <= rounded[1] and rounded[2] <= column.max()
+    return rounded if is_safe else list(quartiles)
 
 
 def _text(value: Any) -> str:
