@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from coursekit.figures.style import CLASS_COLOURS, CLASS_MARKERS, GREEN, GREY, INK, PURPLE
+from coursekit.figures.style import (
+    GREEN,
+    GREY,
+    INK,
+    PURPLE,
+    class_looks,
+)
 
 
 def draw_profiles(ax: Axes, means: pd.DataFrame, noise: float) -> None:
@@ -14,8 +20,10 @@ def draw_profiles(ax: Axes, means: pd.DataFrame, noise: float) -> None:
     places = np.arange(means.shape[1])
     ax.axhspan(-noise, noise, color=GREY, alpha=0.2, linewidth=0, label="±2 standard errors")
     ax.vlines(places, means.min(), means.max(), color=GREY, linewidth=1)
-    for c, (name, row) in enumerate(means.iterrows()):
-        ax.plot(places, row, CLASS_MARKERS[c], color=CLASS_COLOURS[c], label=name)
+    for (name, row), (colour, marker) in zip(
+        means.iterrows(), class_looks(means.index), strict=True
+    ):
+        ax.plot(places, row, marker, color=colour, label=name)
     ax.set_xticks(places, means.columns, rotation=90)
     ax.set(xlabel="simulated protein", ylabel="group mean (standard deviations)")
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
 from coursekit._shared.types import Array
-from coursekit.figures.style import CLASS_COLOURS, CLASS_MARKERS, INK, literal
+from coursekit.figures.style import CLASS_COLOURS, INK, class_looks, literal
 
 TWO_CLASSES = ("class 0", "class 1")
 FLOWERS = ("versicolor", "virginica")
@@ -26,12 +26,10 @@ def scatter_classes(
     X, y = np.asarray(X, dtype=float), np.asarray(y)
     if not np.isin(y, range(len(names))).all():
         raise ValueError(f"y must hold the class numbers 0 to {len(names) - 1}, one for each name.")
-    if len(names) > len(CLASS_COLOURS):
-        raise ValueError(f"A figure can tell up to {len(CLASS_COLOURS)} classes apart.")
     X = _spread_ties(X, y)
-    for c, name in enumerate(names):
-        look: dict[str, Any] = {"color": CLASS_COLOURS[c], "markersize": size, "mew": 0}
-        ax.plot(*X[y == c].T, CLASS_MARKERS[c], alpha=0.75, label=literal(name), **look)
+    for c, (colour, marker) in enumerate(class_looks(names)):
+        look: dict[str, Any] = {"color": colour, "markersize": size, "mew": 0}
+        ax.plot(*X[y == c].T, marker, alpha=0.75, label=literal(list(names)[c]), **look)
 
 
 def _spread_ties(X: Array, y: Array) -> Array:

@@ -1,5 +1,6 @@
 """One look for every figure, and one way to show a figure with its description."""
 
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 
@@ -16,6 +17,18 @@ CLASS_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9
 CLASS_MARKERS = ("o", "^", "s", "D", "v", "P")
 # For lines that are not classes: a fit, the truth, a second and a third method, a guide.
 INK, GREEN, PURPLE, OCHRE, GREY = "#222222", "#009E73", "#9B4F96", "#B8860B", "#888888"
+CARDIAC_GROUPS = ("B1", "A3", "A1", "B2")  # the first two are also drawn alone, as classes 0 and 1
+
+
+def class_looks(names: Iterable[str]) -> list[tuple[str, str]]:
+    """The colour and the marker of each class. A cardiac group has the same in every lecture."""
+    names = list(names)
+    looks = list(zip(CLASS_COLOURS, CLASS_MARKERS, strict=True))
+    if set(names) == set(CARDIAC_GROUPS):
+        return [looks[CARDIAC_GROUPS.index(name)] for name in names]
+    if len(names) > len(looks):
+        raise ValueError(f"A figure can tell up to {len(looks)} classes apart.")
+    return looks[: len(names)]
 
 
 def use_style() -> None:

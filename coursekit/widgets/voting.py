@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from coursekit._shared.types import Array
 from coursekit.figures.classes import legend_above
-from coursekit.figures.style import CLASS_COLOURS, GREY, INK
+from coursekit.figures.style import GREY, INK, class_looks
 from coursekit.populations.cardiac import cardiac_population
 from coursekit.selection.pairwise import Votes, count_votes
 from coursekit.selection.voting import VotingRule, fit_voting
@@ -70,14 +70,16 @@ def move_a_patient() -> Explorer:
             *(part[:, order][..., order] for part in count_votes(rule(top).pair_models, rows))
         )
 
+    colours = [colour for colour, _ in class_looks(groups)]
+
     def stage(figure: Figure, top: int) -> None:
         plane, table = figure.subplots(1, 2, width_ratios=(1.25, 1))
         grid = np.meshgrid(*(np.linspace(*limits, 220) for limits in SHOWN.values()))
         result = ask(top, np.reshape(grid, (2, -1)).T)
         winners, tied = (part.reshape(grid[0].shape) for part in (result.winners, result.tied))
         for c, name in enumerate(groups):
-            plane.contourf(*grid, winners == c, [0.5, 1.5], colors=[CLASS_COLOURS[c]], alpha=0.3)
-            plane.fill([], [], color=CLASS_COLOURS[c], alpha=0.3, linewidth=0, label=name)
+            plane.contourf(*grid, winners == c, [0.5, 1.5], colors=[colours[c]], alpha=0.3)
+            plane.fill([], [], color=colours[c], alpha=0.3, linewidth=0, label=name)
             _name_region(plane, grid, winners == c, name)
         plane.contourf(*grid, tied, [0.5, 1.5], colors="none", hatches=["///"])
         plane.fill([], [], facecolor="none", edgecolor=INK, hatch="///", label="tie")
@@ -97,7 +99,7 @@ def move_a_patient() -> Explorer:
         result = ask(top, [patient])
         wins, winner = result.wins[0], result.winners[0]
         sums, probabilities = wins.sum(axis=1), result.probabilities[0].sum(axis=1)
-        table.axhspan(winner - 0.45, winner + 0.45, color=CLASS_COLOURS[winner], alpha=0.3, lw=0)
+        table.axhspan(winner - 0.45, winner + 0.45, color=colours[winner], alpha=0.3, lw=0)
         across, down = np.append(above, [SUM_COLUMN] * 4), np.append(left, range(4))
         _write(table, across, down, np.append(wins[left, above], sums))
         verdict = f"{groups[winner]} wins all its pairs."

@@ -41,3 +41,14 @@ def test_the_sizes_of_an_audit_lie_on_an_axis_with_ticks(sizes):
     draw_audit(axes, audit)
     low, high = axes[0].get_xlim()
     assert len(axes[0].get_xticks()) >= 2 and low < min(sizes) and max(sizes) < high
+
+
+def test_a_cardiac_group_looks_the_same_among_two_classes_and_among_four():
+    def looks(names):
+        ax = Figure().subplots()
+        ck.figures.scatter_classes(ax, np.eye(len(names), 2), range(len(names)), names)
+        return {line.get_label(): (line.get_color(), line.get_marker()) for line in ax.lines}
+
+    four = looks(ck.cardiac_population().labels)
+    assert looks(["B1", "A3"]).items() <= four.items()
+    assert len(set(four.values())) == 4
