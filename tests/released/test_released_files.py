@@ -38,7 +38,9 @@ def released(tmp_path_factory):
 
 
 def printed_numbers(cell):
-    text = "".join(output.get("text", "") for output in cell.get("outputs", []))
+    texts = [output.get("text", "") for output in cell.get("outputs", [])]
+    # scikit-learn 1.10 warns of its own future, and names versions and lines in doing so.
+    text = "".join(text for text in texts if "FutureWarning: 'C' was deprecated" not in text)
     return re.findall(r"-?\d+\.?\d*", text)
 
 
