@@ -1,5 +1,6 @@
 """The output folder through a term: nothing in it is lost, mixed up or left stale."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -57,9 +58,9 @@ def test_a_sheet_keeps_its_letters_its_link_and_its_mode(tmp_path):
     shared = write_rows(tmp_path / "shared.csv", read_rows(sheet))
     assert shared.read_bytes().isascii()
     sheet.unlink()
-    try:
+    with contextlib.suppress(OSError):
         sheet.symlink_to(shared)
-    except OSError:
+    if not sheet.is_symlink():
         pytest.skip("this user may not make symbolic links")
     shared.chmod(0o640)
     mode = shared.stat().st_mode
