@@ -48,10 +48,11 @@ def by_firthmodels(table: Any, backend: str, tests: bool) -> Any:
     return np.roll(fit.lrt().lrt_pvalues_, 1) if tests else np.append(fit.intercept_, fit.coef_)
 
 
-def firth() -> None:
+def firth(separated: bool) -> None:
     """A factor of 50 levels. No peer looks for other peaks, and brglm2 has no penalised tests."""
     site, x = rng.integers(50, size=1000), rng.standard_normal(1000)
-    y = rng.random(1000) < expit(rng.standard_normal(50)[site] + x - 1)
+    y = rng.random(1000) < expit(rng.normal(0, 0.5, 50)[site] + x - 0.5)
+    y &= (site != 1) | (not separated)  # a level with no event leaves the peak unproved
     table = pd.DataFrame({"y": y.astype(int), "x": x, "site": [f"s{j:02}" for j in site]})
 
     def coef() -> Any:
@@ -61,7 +62,7 @@ def firth() -> None:
         fit = ck.fit_logistic("y ~ x + site", table, firth=True)
         return repr(fit) and fit.p_values
 
-    work = "Firth, a factor of 50 levels, 1,000 rows"
+    work = "Firth, 1,000 rows, 50 levels" + ", one with no event" * separated
     rows = {f"{work}, fitted": (coef, False), f"{work}, with its tests": (printed, True)}
     for name, (own, tests) in rows.items():
         peers = {
@@ -174,7 +175,8 @@ def run() -> None:
     compare_with_r(
         "Profile intervals, `heart_cleveland`", fit.conf_int, heart, "R's `confint`", code, 5, 0.01
     )
-    firth()
+    firth(separated=False)
+    firth(separated=True)
     predictions()
 
     for n in 100, 1_000_000:

@@ -20,7 +20,7 @@ def _seconds(tree: Path, *arguments: str) -> float:
     environment = os.environ | {"PYTHONPATH": str(tree)}
     command = [sys.executable, "-c", *arguments]
     run = partial(subprocess.run, command, cwd=tree, env=environment, capture_output=True)
-    return min(timed(partial(run, check=True), 0)[0] for _ in range(2))
+    return timed(partial(run, check=True), 0)[0]
 
 
 def run() -> None:
@@ -47,5 +47,10 @@ def run() -> None:
         for lecture in sorted(Path("notebooks").glob("1[23]_*.ipynb")):
             jobs[f"Lecture {lecture.name[:2]}"] = [LECTURE, str(lecture)]
         for work, arguments in jobs.items():
-            now, then = (_seconds(tree, *arguments) for tree in (Path.cwd(), Path(folder)))
+            # In turn, so that a busy minute does not fall on one of them alone.
+            turns = [
+                [_seconds(tree, *arguments) for tree in (Path.cwd(), Path(folder))]
+                for _ in range(3)
+            ]
+            now, then = map(min, zip(*turns, strict=True))
             report(work, now, {"0.1.0": then}, 2)
