@@ -193,7 +193,7 @@ def prepare(table: pd.DataFrame, levels: Mapping[str, Any] | None = None) -> dic
 
 
 def _with_levels(column: pd.Series, levels: tuple[Any, ...]) -> pd.Categorical:
-    codes, values = pd.factorize(column.array)
+    codes, values = pd.factorize(column)
     places = {level: place for place, level in enumerate(levels)}
     if unseen := [value for value in values if value not in places]:
         raise ValueError(
