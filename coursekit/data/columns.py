@@ -59,7 +59,7 @@ def narrowed(values: Array, missing: Collection[str]) -> Array:
         return values.astype(bool) if infer_dtype(values, skipna=False) == "boolean" else values
     for code in missing:  # as a number, so that -999 covers -999.0 and -999,0
         values = np.where(values == readings(code).get("."), np.nan, values)
-    whole = not np.count_nonzero(values != np.floor(values)) and (np.abs(values) < 2**53).all()
+    whole = (values == np.floor(values)).all() and (np.abs(values) < 2**53).all()
     return values.astype(np.int64) if whole else values
 
 

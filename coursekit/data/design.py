@@ -157,7 +157,7 @@ def _from_formula(formula: str, table: Any, trials: Any) -> Sample:
 
     if not isinstance(table, pd.DataFrame | dict):
         raise ValueError(f"A formula needs a DataFrame after it, not {type(table).__name__}.")
-    table = pd.DataFrame(table) if isinstance(table, dict) else table
+    table = pd.DataFrame(table)
     available = tuple(map(str, table.columns.tolist()))
     if isinstance(trials, str):
         available = tuple(name for name in available if name != trials)

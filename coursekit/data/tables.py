@@ -116,7 +116,7 @@ def read_table(
     # Dashes alone are a rule or a row of units, unless one of them turned out to be a level.
     dashes = np.arange(len(body) if len(table) > 1 else 0)
     for values in table.values():
-        dashes = dashes[pd.isna(values[dashes])] if len(dashes) else dashes
+        dashes = dashes[pd.isna(values[dashes])]
     if len(dashes) and len(dashes := dashes[body.iloc[dashes].map(tidy).isin(DASHES).any(axis=1)]):
         warnings.warn(f"Row {listed(body.index[dashes])} has only dashes: left out.", stacklevel=2)
         table = {name: np.delete(values, dashes) for name, values in table.items()}
@@ -125,7 +125,7 @@ def read_table(
 
 def _decimal_mark(top: list[list[Any]]) -> str | None:
     """The mark that can only be decimal in some cell, if the other is so in none."""
-    cells = {cell for cell in chain(*top) if isinstance(cell, str)}
+    cells = [cell for cell in chain(*top) if isinstance(cell, str)]
     marks = [m for m in ".," if any(set(readings(cell)) == {m} for cell in cells if m in cell)]
     return marks[0] if len(marks) == 1 else None
 
@@ -140,8 +140,7 @@ def _find_table(
         header_row = _header_row({n: split(rows[n]) for n in islice(rows, TOP)})
     check_count("header_row", header_row)
     header = rows.get(header_row)
-    for n in [n for n, row in rows.items() if n <= header_row or row == header]:
-        del rows[n]
+    rows = {n: row for n, row in rows.items() if n > header_row and row != header}
     if not header or not rows:
         raise ValueError(f"Row {header_row} is empty, or has no rows under it.")
     names = list(map(tidy, split(header)))
@@ -156,7 +155,7 @@ def _find_table(
 
 def _header_row(top: dict[int, list[Any]]) -> int:
     """The first row that is about as wide as the table; titles are narrower."""
-    rows = [list(map(str.strip, map(str, row))) for row in [*top.values(), [], []]]
+    rows = [[str(cell).strip() for cell in row] for row in [*top.values(), [], []]]
     widths = [len(row) - row.count("") for row in rows]
     widest = max(widths)
     # pandas leaves the corner above its index empty.

@@ -27,9 +27,9 @@ def scatter_classes(
     if not np.isin(y, range(len(names))).all():
         raise ValueError(f"y must hold the class numbers 0 to {len(names) - 1}, one for each name.")
     X = _spread_ties(X, y)
-    for c, (colour, marker) in enumerate(class_looks(names)):
+    for c, (name, (colour, marker)) in enumerate(zip(names, class_looks(names), strict=True)):
         look: dict[str, Any] = {"color": colour, "markersize": size, "mew": 0}
-        ax.plot(*X[y == c].T, marker, alpha=0.75, label=literal(list(names)[c]), **look)
+        ax.plot(*X[y == c].T, marker, alpha=0.75, label=literal(name), **look)
 
 
 def _spread_ties(X: Array, y: Array) -> Array:

@@ -67,7 +67,7 @@ class GroupPopulation(Result):
         priors = _in_order(self.priors, self.labels)
         if means.shape != (len(self.labels), len(self.columns)) or not np.isfinite(means).all():
             raise ValueError("means needs a row for each label and a number for each column.")
-        if priors.shape != (len(means),) or priors.min() <= 0 or not abs(priors.sum() - 1) < 1e-5:
+        if priors.shape != (len(means),) or priors.min() <= 0 or not np.isclose(priors.sum(), 1):
             raise ValueError("priors needs a positive number for each label, with sum 1.")
         cov = covariance_matrix(
             _in_order(self.cov, self.columns, self.columns), len(self.columns), "cov"
@@ -133,7 +133,7 @@ class GroupPopulation(Result):
         for name in columns:
             check_choice("Each column", name, self.columns)
         kept = [list(self.columns).index(name) for name in columns]
-        cov = self.cov[kept][:, kept]
+        cov = self.cov[np.ix_(kept, kept)]
         return GroupPopulation(self.labels, tuple(columns), self.means[:, kept], cov, self.priors)
 
     def pair(self, other: Label, event: Label) -> GaussianPopulation:

@@ -217,11 +217,8 @@ class Simulator:
         self, n: int, studies: int, seed: int, measures: Sequence[str]
     ) -> dict[str, Array]:
         X, y = cast(Population, self.population).draw(n, studies=studies, rng=seed)
-        # Each feature of all the studies is contiguous, which makes long inner loops.
-        Z, y = np.ones((X.shape[2] + 1, studies, n)), y.astype(float)
-        np.subtract(np.moveaxis(X, 2, 0), self.scale.centre[:, None, None], out=Z[1:])
-        Z[1:] *= 1 / self.scale.spread[:, None, None]
-        Z = Z.swapaxes(0, 1)
+        Z, y = np.ones((studies, X.shape[2] + 1, n)), y.astype(float)
+        Z[:, 1:] = self.scale.apply(X)
         gram = Z @ Z.mT
         solution, separated, _ = solve_all(Objective(Z, y), discriminant_start(Z, y, gram))
         result = {}
