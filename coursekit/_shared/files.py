@@ -1,5 +1,6 @@
 """Where the course's own files are, and writing a file safely."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     if path.is_symlink():  # the link stays a link
         path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")  # another process may write too
     draft.write_bytes(content if isinstance(content, bytes) else content.encode(errors="replace"))
     if path.exists():
         shutil.copymode(path, draft)

@@ -27,7 +27,8 @@ def notebook_page(record: Record) -> str:
 
 
 def _answer_file(folder: Path, record: Record) -> Path:
-    return folder / ".results" / f"{record.digest}.answers"
+    # By student and not by content, so that no two workers ever write the same file.
+    return folder / ".results" / f"{fingerprint(record.student)}.answers"
 
 
 def has_pages(folder: Path, record: Record) -> bool:

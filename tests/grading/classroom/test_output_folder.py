@@ -51,6 +51,25 @@ def test_students_come_and_go_but_another_assignment_is_refused(tmp_path):
     assert (tmp_path / "out/grades.csv").read_bytes() == before
 
 
+def test_workers_can_grade_identical_files_at_the_same_moment(tmp_path):
+    master = write_master(tmp_path)
+    cut = as_bytes(answered(master))[:500]  # refused at once, so that the workers keep in step
+    source = folder_of(tmp_path / "class", {f"s{i}.ipynb": cut for i in range(400)})
+    grades = grade(master, source, "--workers", "4")
+    assert len(grades) == 400 and all("truncated" in row["status"] for row in grades.values())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows locks a file while it is replaced")
+def test_two_processes_that_write_one_file_leave_it_whole(tmp_path):
+    code = (
+        "import pathlib, sys; from coursekit._shared import write_atomically\n"
+        "for _ in range(2000): write_atomically(pathlib.Path('page'), sys.argv[1] * 5000)"
+    )
+    writers = [subprocess.Popen([sys.executable, "-c", code, own], cwd=tmp_path) for own in "ab"]
+    assert [writer.wait() for writer in writers] == [0, 0]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] in ([b"a" * 5000], [b"b" * 5000])
+
+
 def test_a_sheet_keeps_its_letters_its_link_and_its_mode(tmp_path):
     master, sheet = write_master(tmp_path, CELLS + WRITTEN), tmp_path / "out/marks.csv"
     source = folder_of(tmp_path / "class", {"ana.ipynb": as_bytes(answered(master, why="Plain"))})
