@@ -81,17 +81,6 @@ def _objective(Z: Array, design: Design, link: Link, firth: bool) -> Objective:
     return Objective(Z, design.y, design.trials, link, firth=firth, offset=design.offset)
 
 
-def information(objective: Objective, coef: Array) -> Array:
-    """The expected information X′WX of each member, at its row of `coef`."""
-    if objective.firth:
-        objective = replace(objective, firth=False)
-    if objective.link is not LOGIT:  # the expected curvature is the observed one at y = p
-        objective = replace(
-            objective, y=objective.link.probability(objective.linear_predictor(coef))
-        )
-    return objective.evaluate(coef)[2]
-
-
 def estimate(design: Design, link: Link, firth: bool, all_peaks: bool = True) -> Estimate:
     """Fit one model, or say why it has no unique finite estimate."""
     (n, k), intercept = design.X.shape, design.encoder.intercept
@@ -127,7 +116,7 @@ def estimate(design: Design, link: Link, firth: bool, all_peaks: bool = True) ->
     basis = basis if rotation is None else basis @ rotation
     # A last step that moved no log-odds by 1e-11 changed no variance by that share of itself.
     moved = firth or link is not LOGIT or np.abs(solution.step @ objective.X).max() > 1e-11
-    [H] = information(objective, solution.coef) if moved else solution.curvature
+    [H] = objective.information(solution.coef) if moved else solution.curvature
     covariance = np.linalg.inv(H)
     theta, value = solution.coef[0], float(solution.value[0])
     return Estimate(design, link, firth, rotation, basis, theta, value, covariance)

@@ -10,7 +10,6 @@ from scipy.linalg import null_space
 from scipy.special import chdtrc
 
 from coursekit._shared import Array, Names, Result, as_list, check_choice, counted, listed
-from coursekit.models.estimate import information
 from coursekit.models.logistic import LogisticFit
 
 Hypothesis = Names | ArrayLike | tuple[ArrayLike, ArrayLike]
@@ -129,7 +128,7 @@ def score_test(smaller: LogisticFit, larger: LogisticFit | Hypothesis) -> ChiSqu
     fit.require_maximum_likelihood("A score test")
     null = fit.estimate.constrained(rows[None], values[None]).coef
     score = fit.estimate.objective.evaluate(null)[1][0]
-    statistic = score @ np.linalg.solve(information(fit.estimate.objective, null)[0], score)
+    statistic = score @ np.linalg.solve(fit.estimate.objective.information(null)[0], score)
     return ChiSquaredTest("Score test", words, float(statistic), len(rows))
 
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from coursekit._shared import Array, Result, check_choice, check_kind, counted, read_only
 from coursekit.data.outcome import as_pandas
-from coursekit.models.estimate import information
 from coursekit.models.fit_counts import WEAK_PRIOR_SD, FitCounts
 from coursekit.models.separation import is_separated, separates
 from coursekit.models.solver.linear import nearly_singular
@@ -168,7 +167,7 @@ def fit_stack(X: ArrayLike, y: ArrayLike, *, link: str = "logit") -> StackFit:
     )
     solution, separated, collinear = solve_all(objective, np.zeros((m, p)))
 
-    expected = information(objective, solution.coef)
+    expected = objective.information(solution.coef)
     expected[separated | collinear] = np.eye(p)
     std_err = np.sqrt(np.vecdot(basis @ np.linalg.inv(expected), basis))
     deviance = -2 * solution.value

@@ -84,6 +84,13 @@ class Objective:
             return self._with_firth_penalty(coef, value, gradient, curvature)
         return value, gradient, curvature
 
+    def information(self, coef: Array) -> Array:
+        """The expected information X′WX of each member, at its row of `coef`."""
+        plain = replace(self, firth=False) if self.firth else self
+        if self.link is not LOGIT:  # the expected curvature is the observed one at y = p
+            plain = replace(plain, y=self.link.probability(self.linear_predictor(coef)))
+        return plain.evaluate(coef)[2]
+
     def _evaluate_block(self, coef: Array, rows: slice) -> tuple[Array, Array, Array]:
         """The log-likelihood, the score and minus the Hessian, summed over some rows."""
         X, y = self.X[..., rows], self.y[..., rows]

@@ -1,7 +1,5 @@
 """Finding the highest peak of Firth's objective, which can have several in a small sample."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from coursekit._shared import Array
@@ -27,8 +25,7 @@ def is_highest(objective: Objective, found: Solution) -> Array:
 
     The objective then lies under a concave function that touches it there; see docs/methods.md.
     """
-    information = replace(objective, firth=False).evaluate(found.coef)[2]
-    inverse, _ = inverse_and_log_det(information)
+    inverse, _ = inverse_and_log_det(objective.information(found.coef))
     X = objective.X
     variances = [np.einsum("jn,jn->n", each @ X, X).max() for each in inverse]
     return found.converged & (np.array(variances) < 1.99)
