@@ -10,11 +10,11 @@ from coursekit.grading.classroom.gradebook import Gradebook
 from coursekit.grading.classroom.marks import MarksSheet
 from coursekit.grading.classroom.outputs import summary, write_reports
 from coursekit.grading.classroom.records import ClassFolder, Record
+from coursekit.grading.classroom.resuming import results_of
 from coursekit.grading.classroom.roster import roster, student_key
 from coursekit.grading.classroom.scores import ABSENT, Grade, Scoring
 from coursekit.grading.classroom.similarity import likenesses
 from coursekit.grading.classroom.submissions import find_submissions
-from coursekit.grading.classroom.workers import run_all
 from coursekit.grading.masters.master import Master, read_master
 from coursekit.grading.sandbox import confinement
 from coursekit.grading.sandbox.limits import Limits
@@ -66,7 +66,7 @@ def grade_class(
             if (rows := book.rows_for(record)) and (days := book.days_late(rows[0])) is not None:
                 record.days_late = days
 
-    results = list(zip(records, run_all(master, records, output, limits, workers), strict=True))
+    results = results_of(master, records, output, limits, workers)
     grades, notes = _grades(master, folder, results, book)
     absent = [grade.student.name for grade in grades if grade.result.status == ABSENT]
     grades = [grade for grade in grades if grade.status != ABSENT]

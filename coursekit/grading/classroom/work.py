@@ -27,7 +27,6 @@ def notebook_page(record: Record) -> str:
 
 
 def _answer_file(folder: Path, record: Record) -> Path:
-    # By student and not by content, so that no two workers ever write the same file.
     return folder / ".results" / f"{fingerprint(record.student)}.answers"
 
 
