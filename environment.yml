@@ -36,6 +36,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=10.4
+  - platformdirs>=3.5
   - polars>=1.20
   - psutil>=5.9
   - pyreadstat>=1.2.8

@@ -3,8 +3,8 @@ from . import sample_size as sample_size
 from . import widgets as widgets
 from .checks.exercise_set import ExerciseSet as ExerciseSet
 from .checks.expectations import expect as expect
-from .checks.expectations import personal_seed as personal_seed
 from .checks.forbidden import without as without
+from .checks.student_ids import personal_seed as personal_seed
 from .data.bundled import about as about
 from .data.bundled import load as load
 from .data.tables import read_table as read_table

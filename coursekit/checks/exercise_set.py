@@ -16,7 +16,7 @@ import pandas as pd
 
 from coursekit._shared import check_choice, material
 from coursekit.checks.comparison import Tolerance
-from coursekit.checks.expectations import WRONG, Mistake
+from coursekit.checks.mistakes import WRONG, Mistake
 from coursekit.checks.tasks import (
     FAILED,
     FUNCTION_RTOL,

@@ -1,9 +1,6 @@
-"""What the tests of an assignment are written with."""
+"""Comparing a student's answer with the right one, in the test of an assignment."""
 
-import hashlib
-import unicodedata
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from coursekit.checks.comparison import (
     Tolerance,
@@ -13,17 +10,7 @@ from coursekit.checks.comparison import (
     recognise,
     unanswered,
 )
-
-
-class Mistake(AssertionError):
-    """A failed check whose message is written for the student, and gives no answer away."""
-
-    def __init__(self, message: str, recognised: bool = True, doubt: str = "") -> None:
-        super().__init__(message)
-        self.recognised, self.doubt = recognised, doubt
-
-
-WRONG = "The result is not the expected one."
+from coursekit.checks.mistakes import WRONG, Mistake
 
 
 def expect(
@@ -75,39 +62,3 @@ def expect(
             "the right values are given as a dict, whose keys need a reader" if is_labelled else ""
         )
         raise Mistake(message or WRONG, message is not None, doubt)
-
-
-def tidy_id(student_id: Any) -> str:
-    """A student ID without regard to case or spaces; empty if there is none."""
-    if isinstance(student_id, bool) or not isinstance(student_id, str | int):
-        return ""
-    return "".join(unicodedata.normalize("NFKC", str(student_id)).casefold().split()).strip(".")
-
-
-def personal_seed(student_id: str | int, term: str, purpose: str = "") -> int:
-    """Make the seed of one student's data, which is the same on every machine.
-
-    Parameters
-    ----------
-    student_id : str or int
-        The ID. Its case and spaces do not matter.
-    term : str
-        The term, so that the data change from year to year.
-    purpose : str
-        Any text, for a second and independent seed.
-
-    Returns
-    -------
-    int
-        A seed for `numpy.random.default_rng`.
-
-    Examples
-    --------
-    >>> import coursekit as ck
-    >>> ck.personal_seed(" AB12 ", "spring") == ck.personal_seed("ab12", "spring")
-    True
-    """
-    if not tidy_id(student_id):
-        raise ValueError('Enter your student ID in quotes, as in STUDENT_ID = "ab1234".')
-    text = "\n".join([tidy_id(student_id), term, purpose])
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])

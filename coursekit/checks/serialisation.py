@@ -1,22 +1,26 @@
-"""Plain data as JSON, so that values cross between processes and into files without pickle."""
+"""Plain data as JSON, so that values cross between processes and into files without pickle.
+
+pandas is imported only for its own values: it doubles the size of a process that the grader forks.
+"""
 
 import base64
 import datetime
+import sys
 from collections.abc import Callable, Iterator, MappingView
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.random import PCG64, Generator, default_rng
 
 CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
-# Values that are sent as their text: the type, and what reads it back.
+# Values that are sent as their text.
 WRITTEN: dict[str, Any] = {
-    "time": (datetime.datetime, pd.Timestamp),
-    "date": (datetime.date, datetime.date.fromisoformat),
-    "duration": (datetime.timedelta, pd.Timedelta),
-    "decimal": (Decimal, Decimal),
+    "time": datetime.datetime,
+    "date": datetime.date,
+    "duration": datetime.timedelta,
+    "decimal": Decimal,
 }
 KINDS = "biufcUMm"  # the array types whose bytes are only numbers or text
 
@@ -39,17 +43,15 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
         return [tag, array.shape, array.dtype.str, base64.b64encode(array.tobytes()).decode()]
     if value is None or isinstance(value, int | float | str):
         return value
-    if value is ... or value is pd.NA or value is pd.NaT:
-        return ["constant", str(value)]
+    if value is ...:
+        return ["constant", "Ellipsis"]
+    if "pandas" in sys.modules and (data := _from_pandas(value)):
+        return data
     if isinstance(value, complex):
         return ["complex", value.real, value.imag]
     if isinstance(value, Fraction):
         return ["fraction", value.numerator, value.denominator]
-    if isinstance(value, pd.Interval):
-        return ["interval", encode(value.left), encode(value.right), value.closed]
-    if isinstance(value, pd.Period):
-        return ["period", value.ordinal, value.freqstr]
-    for tag, (kind, _) in WRITTEN.items():
+    for tag, kind in WRITTEN.items():
         if isinstance(value, kind):
             return [tag, str(value)]
     if isinstance(value, bytes):
@@ -63,17 +65,7 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
             return [tag, each(value) if tag in ("list", "tuple") else sorted(each(value), key=str)]
     if isinstance(value, dict):
         return ["dict", each(value), each(value.values())]
-    if isinstance(value, pd.DataFrame):
-        columns = [_column(column) for _, column in value.items()]
-        return ["frame", encode(value.index), encode(value.columns), columns]
-    if isinstance(value, pd.Series):
-        return ["series", encode(value.index), encode(value.name), _column(value)]
-    if isinstance(value, pd.Index):
-        levels = [_column(value.get_level_values(i)) for i in range(value.nlevels)]
-        return ["index", each(value.names), levels]
-    if isinstance(value, pd.api.extensions.ExtensionArray):
-        return encode(np.asarray(value))
-    if isinstance(value, np.random.Generator) and isinstance(value.bit_generator, np.random.PCG64):
+    if isinstance(value, Generator) and isinstance(value.bit_generator, PCG64):
         return ["generator", value.bit_generator.state]
     if refer is not None and isinstance(value, Iterator | MappingView) and not callable(value):
         return ["iterator" if isinstance(value, Iterator) else "list", each(value)]
@@ -82,22 +74,36 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
     raise NotSerialisable(f"{type(value).__name__} is not plain data")
 
 
+def _from_pandas(value: Any) -> Any:
+    """One of pandas' values as JSON data; None for any other."""
+    import pandas as pd
+
+    if value is pd.NA or value is pd.NaT:
+        return ["constant", str(value)]
+    if isinstance(value, pd.Interval):
+        return ["interval", encode(value.left), encode(value.right), value.closed]
+    if isinstance(value, pd.Period):
+        return ["period", value.ordinal, value.freqstr]
+    if isinstance(value, pd.DataFrame):
+        columns = [_column(column) for _, column in value.items()]
+        return ["frame", encode(value.index), encode(value.columns), columns]
+    if isinstance(value, pd.Series):
+        return ["series", encode(value.index), encode(value.name), _column(value)]
+    if isinstance(value, pd.Index):
+        levels = [_column(value.get_level_values(i)) for i in range(value.nlevels)]
+        return ["index", list(map(encode, value.names)), levels]
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return encode(np.asarray(value))
+    return None
+
+
 def _column(column: Any) -> list[Any]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    if column.dtype.name == "category":
         values = column.array
         return ["category", encode(values.codes), encode(values.categories), values.ordered]
     if isinstance(column.dtype, np.dtype):
         return ["numpy", encode(column.to_numpy())]
     return ["pandas", encode(column.to_numpy(object)), str(column.dtype)]
-
-
-def _from_column(data: list[Any]) -> Any:
-    if data[0] == "category":
-        return pd.Categorical.from_codes(decode(data[1]), decode(data[2]), bool(data[3]))
-    values = decode(data[1])
-    if not isinstance(values, np.ndarray):
-        raise NotSerialisable("a column must be an array")
-    return values if data[0] == "numpy" else pd.array(values, dtype=str(data[2]))
 
 
 def decode(data: Any, refer: Callable[[Any], Any] | None = None) -> Any:
@@ -116,18 +122,16 @@ def decode(data: Any, refer: Callable[[Any], Any] | None = None) -> Any:
             return array if tag == "array" else array[()]
         case ["objects", shape, items]:
             return np.fromiter(each(items), object).reshape(shape)
-        case ["constant", name]:
-            return {"Ellipsis": ..., "<NA>": pd.NA, "NaT": pd.NaT}[name]
+        case ["constant", "Ellipsis"]:
+            return ...
         case ["complex", real, imaginary]:
             return complex(real, imaginary)
         case ["fraction", int(top), int(bottom)]:
             return Fraction(top, bottom)
-        case ["interval", left, right, str(closed)]:
-            return pd.Interval(decode(left), decode(right), closed)
-        case ["period", int(ordinal), str(frequency)]:
-            return pd.Period(ordinal=ordinal, freq=frequency)
-        case [str(tag), str(text)] if tag in WRITTEN:
-            return WRITTEN[tag][1](text)
+        case ["date", str(text)]:
+            return datetime.date.fromisoformat(text)
+        case ["decimal", str(text)]:
+            return Decimal(text)
         case ["bytes", text]:
             return base64.b64decode(text)
         case ["record", names, items]:
@@ -138,24 +142,50 @@ def decode(data: Any, refer: Callable[[Any], Any] | None = None) -> Any:
             return iter(each(items))
         case ["dict", keys, values]:
             return dict(zip(each(keys), each(values), strict=True))
-        case ["frame", ["index", *_] as index, ["index", *_] as names, columns]:
-            rows = decode(index)
-            table = pd.DataFrame(
-                dict(enumerate(map(_from_column, columns))), pd.RangeIndex(len(rows))
-            )
-            return table.set_axis(rows).set_axis(decode(names), axis=1)
-        case ["series", ["index", *_] as index, name, column]:
-            return pd.Series(_from_column(column), decode(index), name=decode(name))
-        case ["index", [name], [level]]:
-            return pd.Index(_from_column(level), name=decode(name), tupleize_cols=False)
-        case ["index", names, levels]:
-            return pd.MultiIndex.from_arrays(list(map(_from_column, levels)), names=each(names))
         case ["generator", state]:
-            generator = np.random.default_rng(0)
+            generator = default_rng(0)
             generator.bit_generator.state = state
             return generator
         case ["reference", reference] if refer is not None:
             return refer(reference)
+    return _to_pandas(data)
+
+
+def _to_pandas(data: Any) -> Any:
+    """The rest of `decode`."""
+    import pandas as pd
+
+    def column(data: list[Any]) -> Any:
+        if data[0] == "category":
+            return pd.Categorical.from_codes(decode(data[1]), decode(data[2]), bool(data[3]))
+        values = decode(data[1])
+        if not isinstance(values, np.ndarray):
+            raise NotSerialisable("a column must be an array")
+        return values if data[0] == "numpy" else pd.array(values, dtype=str(data[2]))
+
+    match data:
+        case ["constant", name]:
+            return {"<NA>": pd.NA, "NaT": pd.NaT}[name]
+        case ["time", str(text)]:
+            return pd.Timestamp(text)
+        case ["duration", str(text)]:
+            return pd.Timedelta(text)
+        case ["interval", left, right, str(closed)]:
+            return pd.Interval(decode(left), decode(right), closed)
+        case ["period", int(ordinal), str(frequency)]:
+            return pd.Period(ordinal=ordinal, freq=frequency)
+        case ["frame", ["index", *_] as index, ["index", *_] as names, columns]:
+            rows = decode(index)
+            table = pd.DataFrame(dict(enumerate(map(column, columns))), pd.RangeIndex(len(rows)))
+            return table.set_axis(rows).set_axis(decode(names), axis=1)
+        case ["series", ["index", *_] as index, name, values]:
+            return pd.Series(column(values), decode(index), name=decode(name))
+        case ["index", [name], [level]]:
+            return pd.Index(column(level), name=decode(name), tupleize_cols=False)
+        case ["index", names, levels]:
+            return pd.MultiIndex.from_arrays(
+                list(map(column, levels)), names=list(map(decode, names))
+            )
     raise NotSerialisable("this is not plain data")
 
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import coursekit as ck
 from coursekit.checks.comparison import Tolerance
-from coursekit.checks.expectations import Mistake
+from coursekit.checks.mistakes import Mistake
 from coursekit.checks.tasks import Task
 from coursekit.cli import app
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from coursekit.checks.expectations import WRONG, Mistake, tidy_id
 from coursekit.checks.forbidden import Forbidden
+from coursekit.checks.mistakes import WRONG, Mistake
+from coursekit.checks.student_ids import tidy_id
 from coursekit.grading.masters.alignment import Alignment, Code
 from coursekit.grading.masters.master import STUDENT_ID, Cell, Master
 from coursekit.grading.masters.names import SCOPES, bound_by, names_of, statements_of

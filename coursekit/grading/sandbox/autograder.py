@@ -16,7 +16,6 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from coursekit.checks.exercise_set import ExerciseSet
 from coursekit.grading.masters.alignment import Alignment, Code, Ungradable, align
 from coursekit.grading.masters.master import Master, fingerprint
 from coursekit.grading.masters.names import names_of, statements_of
@@ -30,7 +29,7 @@ from coursekit.grading.sandbox.remote import Remote
 from coursekit.grading.sandbox.results import MasterRun, RunResult
 from coursekit.grading.sandbox.session import Failure, Session, SubmissionTimeout, TooMuchWritten
 from coursekit.grading.sandbox.timer import TimeLimitExceeded, time_limit
-from coursekit.grading.sandbox.warming import libraries_in, warm_up
+from coursekit.grading.sandbox.warming import POPULAR, imports_any, libraries_in, warm_up
 
 Files = list[tuple[str, bytes]]
 MIN_SHAPE = 60  # nodes of syntax; shorter code is often the same by chance
@@ -46,6 +45,8 @@ class Autograder:
         self._local = {Path(name).stem for name in master.inputs}
         self._modules = [name for name in master.modules if name not in self._local]
         self._sandbox = Sandbox(self._modules, limits, self._forks)
+        self._sandboxes = {False: self._sandbox}  # by whether they have the extra modules too
+        self._extra: list[str] = []
         self._object_paths = set[str]()
         # What is cached here is worked out once, and not in each fresh process.
         self._files, self._headings = master.files, master.headings
@@ -56,8 +57,9 @@ class Autograder:
         }
 
     def close(self) -> None:
-        """End the sandbox."""
-        self._sandbox.close()
+        """End the sandboxes."""
+        for sandbox in self._sandboxes.values():
+            sandbox.close()
 
     def grade(self, notebook: bytes, files: Iterable[tuple[str, bytes]] = ()) -> RunResult:
         """Grade a notebook, with the other files that came with it."""
@@ -83,15 +85,28 @@ class Autograder:
         if not self._forks:
             return
         self._modules = [name for name in run.student_modules if name not in self._local]
+        self._extra = [name for name in POPULAR if name not in run.student_modules]
         self._sandbox.preload(self._modules)
         warm_up(name for name in run.test_modules if name not in self._local)
 
-    def _afresh(self, *task: Any) -> MasterRun:
+    def _choose_sandbox(self, notebook: bytes, files: Files) -> None:
+        """A small process forks quickly, so popular libraries wait in a second sandbox."""
+        texts = [notebook, *(content for name, content in files if name.endswith(".py"))]
+        needs_more = any(imports_any(text, self._extra) for text in texts)
+        if needs_more not in self._sandboxes:
+            extra = self._extra if needs_more else []
+            self._sandboxes[needs_more] = Sandbox(self._modules + extra, self.limits, self._forks)
+            warm_up(name for name in extra if name == "pandas")  # for the tables that tests get
+        self._sandbox = self._sandboxes[needs_more]
+
+    def _afresh(self, notebook: bytes, files: Files, is_master: bool) -> MasterRun:
         """Run the tests in a process of their own, so that what they change is gone afterwards."""
+        task = notebook, files, is_master
         if not self._forks:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 setup = self.master, self.limits, self._object_paths
                 return pool.submit(_run_in_new_python, *setup, *task).result()
+        self._choose_sandbox(notebook, files)
         reading, writing = os.pipe()
         with warnings.catch_warnings(action="ignore"):  # the child uses none of our threads
             pid = os.fork()
@@ -109,8 +124,8 @@ class Autograder:
             content = pipe.read()
         os.waitpid(pid, 0)
         if not content:  # it left the sandbox in the middle of a request
-            self._sandbox.close()
-            self._sandbox = Sandbox(self._modules, self.limits, self._forks)
+            self.close()
+            self._sandboxes.clear()
             return _refused("the process that ran the tests crashed", repeatable=False)
         if isinstance(outcome := pickle.loads(content), Exception):
             raise outcome
@@ -159,7 +174,8 @@ class Autograder:
                 attempt.run()
                 run.result.student_id = attempt.student_id()
             if is_master:
-                sets = [v for v in attempt.namespace.values() if type(v) is ExerciseSet]
+                # By name, since importing the class would load pandas for every master.
+                sets = [v for v in attempt.namespace.values() if type(v).__name__ == "ExerciseSet"]
                 written = [name for name, _ in _stamps(scratch).items() - before.items()]
                 keys, modules = {s.name: s.key() for s in sets}, session.ask("modules", [])["value"]
                 run = MasterRun(run.result, written, keys, remote.paths, modules, list(sys.modules))

@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
+import platformdirs
 import psutil
 
 from coursekit._shared import PACKAGE
@@ -57,11 +58,6 @@ class Sandbox:
 
     def __init__(self, modules: list[str], limits: Limits, forks: bool) -> None:
         self.limits, self._home = limits, tempfile.TemporaryDirectory(prefix="coursekit-")
-        self._font_cache = self._home.name
-        if any(name.startswith(("matplotlib", "seaborn", "coursekit")) for name in modules):
-            import matplotlib
-
-            self._font_cache = matplotlib.get_cachedir()
         self._server: subprocess.Popen[bytes] | None = None
         if forks:
             self._control, theirs = socket.socketpair()
@@ -80,8 +76,9 @@ class Sandbox:
     def _python(self, control: int | None, **options: Any) -> "subprocess.Popen[bytes]":
         environment = dict.fromkeys(SWITCHED_ON.split(), "1") | ONE_THREAD
         environment |= {name: self._home.name for name in ("HOME", "USERPROFILE", "IPYTHONDIR")}
-        # The font cache takes seconds to rebuild, and is read before the process is confined.
-        environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": self._font_cache}
+        # The font cache can take seconds to build, so it is kept from one run to the next.
+        fonts = platformdirs.user_cache_path("coursekit", appauthor=False) / "matplotlib"
+        environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": str(fonts)}
         environment |= {"JOBLIB_MULTIPROCESSING": "0", "PYTHONHASHSEED": "0"}
         environment |= {name: os.environ[name] for name in PASSED_ON.split() if name in os.environ}
         environment["PATH"] = os.defpath

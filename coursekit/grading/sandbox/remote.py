@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from coursekit.checks import serialisation
 from coursekit.grading.sandbox.session import CheckAborted, Session, known_classes
@@ -125,7 +124,7 @@ def _overwrite(old: Any, new: Any) -> None:
     elif isinstance(old, dict | set):
         old.clear()
         old.update(new)
-    elif isinstance(old, pd.DataFrame | pd.Series):
+    elif (pd := sys.modules.get("pandas")) and isinstance(old, pd.DataFrame | pd.Series):
         old.__init__(new)
     elif isinstance(old, np.random.Generator):
         old.bit_generator.state = new.bit_generator.state

@@ -4,8 +4,36 @@ import ast
 import contextlib
 import gc
 import pkgutil
+import re
 import warnings
 from collections.abc import Iterable, Iterator
+
+# What students import of their own accord. Most take longer to import than a submission to grade.
+POPULAR = [
+    "coursekit",
+    "pandas",
+    "matplotlib",
+    "matplotlib.pyplot",
+    "seaborn",
+    "scipy.optimize",
+    "scipy.special",
+    "scipy.stats",
+    "sklearn",
+    "sklearn.discriminant_analysis",
+    "sklearn.linear_model",
+    "sklearn.metrics",
+    "sklearn.model_selection",
+    "statsmodels",
+    "statsmodels.api",
+    "statsmodels.formula.api",
+]
+
+
+def imports_any(text: bytes, modules: Iterable[str]) -> bool:
+    """Whether a file seems to import one of some modules. A wrong guess costs only time."""
+    lines = re.findall(rb"from [\w.]+ import", text) + re.findall(rb"import [\w., ]+", text)
+    words = set(re.findall(r"\w+", b" ".join(lines).decode()))
+    return any(words.issuperset(name.split(".")) for name in modules)
 
 
 def libraries_in(statements: list[ast.stmt]) -> Iterator[str]:
