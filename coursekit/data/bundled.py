@@ -8,6 +8,8 @@ import pandas as pd
 from coursekit._shared import listed
 
 FILES = Path(__file__).parent / "files"
+# Read once, in a few milliseconds, and inherited by each process that the grader forks.
+TABLES = {path.stem: pd.read_csv(path).copy() for path in sorted(FILES.glob("*.csv"))}
 
 
 def load(name: str) -> pd.DataFrame:
@@ -29,7 +31,9 @@ def load(name: str) -> pd.DataFrame:
     >>> ck.load("iris").shape
     (150, 5)
     """
-    return pd.read_csv(_path(name))
+    table = TABLES[_known(name)].copy()
+    table.columns = table.columns.copy(deep=True)  # a copy of a table shares them
+    return table
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,15 +68,14 @@ def about(name: str) -> Description:
     >>> "Licence" in ck.about("iris").text
     True
     """
-    file = _path(name).name
+    file = f"{_known(name)}.csv"
     preface, *sections = (FILES / "README.md").read_text(encoding="utf-8").split("\n## ")
     text = next(s for s in sections if s.startswith(file)).removeprefix(file).strip()
     row = next(line for line in preface.splitlines() if f"`{file}`" in line)
     return Description(f"{text}\n\nLicence: {row.split('|')[4].strip()}.")
 
 
-def _path(name: str) -> Path:
-    paths = {path.stem: path for path in sorted(FILES.glob("*.csv"))}
-    if str(name) not in paths:
-        raise ValueError(f"There is no data set called {name!r}. Choose from {listed(paths)}.")
-    return paths[name]
+def _known(name: str) -> str:
+    if str(name) not in TABLES:
+        raise ValueError(f"There is no data set called {name!r}. Choose from {listed(TABLES)}.")
+    return str(name)

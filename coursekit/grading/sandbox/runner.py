@@ -23,6 +23,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
 
+import numpy as np
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -151,7 +152,7 @@ class Runner:
         result, after = self._encode(result), self._encode([args, kwargs])
         return result, None if json.dumps(after) == json.dumps(before) else after
 
-    def _answer(self, verb: str, arguments: list[Any]) -> dict[str, Any]:
+    def answer(self, verb: str, arguments: list[Any]) -> dict[str, Any]:
         """Carry out one request, and describe what went wrong if it fails."""
         streams = sys.stdout, sys.stderr, sys.stdin
         sys.stdout, sys.stderr, sys.stdin = (printed := Printed()), Printed(), io.StringIO()
@@ -177,7 +178,7 @@ class Runner:
     def serve(self) -> list[Any]:
         """Answer requests, until the outcome of a callback comes."""
         while (request := protocol.receive(self.incoming))[0] not in ("return", "raise"):
-            reply = self._answer(*request)
+            reply = self.answer(*request)
             try:
                 protocol.send(self.outgoing, reply)
             except (OverflowError, MemoryError, ValueError):
@@ -236,15 +237,18 @@ class _Exactly:
 
 
 def _rehearse(shell: InteractiveShell) -> None:
-    """Pay once for what the first request of each process would set up."""
+    """Fill the caches that the first requests of each process would have to fill."""
     tempfile.gettempdir()
-    Runner(shell, io.BytesIO(), io.BytesIO(), 1).run("pass", 0, 0)
+    runner = Runner(shell, io.BytesIO(), io.BytesIO(), 1)
+    runner.objects[0] = lambda *values: (values, [0.5], np.ones(2), np.float64(1), runner.run)
+    for _ in range(10):  # the interpreter specialises code that it has run several times
+        protocol.send(runner.outgoing, runner.answer("run", ["pass", 0, 0]))
+        runner.answer("call", [0, serialisation.encode([(np.ones(2), 1), {}]), [], []])
 
 
 def fork_server(control: socket.socket) -> None:
     """Import libraries when asked to, and fork a process for each socket that arrives."""
     shell = make_shell()
-    _rehearse(shell)
     if confinement.why_unavailable() is None:
         confinement.common_rules()
     while True:
@@ -253,6 +257,7 @@ def fork_server(control: socket.socket) -> None:
             return
         if not descriptors:
             warm_up(protocol.receive(_Exactly(control)))
+            _rehearse(shell)
             continue
         if (pid := os.fork()) == 0:
             try:
