@@ -20,14 +20,15 @@ from coursekit.grading.masters.master import read_master
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-CLASS, PEER_CLASS = 200, 6  # nbgrader is timed on fewer, and its start-up is taken off
+CLASS, PEER_CLASS = 200, 10  # nbgrader is timed on fewer, and its start-up is taken off
+IMPORTS = "import matplotlib.pyplot as plt\nfrom sklearn import metrics\n"
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
-def write_class(master: Path, folder: Path, size: int) -> None:
+def write_class(master: Path, folder: Path, size: int, imports: str = "") -> None:
     """Each student has their own ID, and no two have the same text in an answer.
 
-    Every third leaves the second answer undone.
+    Every third leaves the second answer undone. Every second has `imports` above the first.
     """
     parsed = read_master(master)
     answers = [cell for cell in parsed.cells if cell.is_answer and cell.kind == "code"]
@@ -37,6 +38,8 @@ def write_class(master: Path, folder: Path, size: int) -> None:
             own = next((each for each in answers if each.id == cell["id"]), None)
             if own and not (i % 3 == 0 and own is answers[1]):
                 cell["source"] = own.source.replace('"example"', f'"student{i}"') + f"\n# {i}"
+                if own is answers[0] and i % 2:
+                    cell["source"] = imports + cell["source"]
         path = folder / f"s{i}" / "hw" / master.name
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(notebook), encoding="utf-8")
@@ -78,13 +81,13 @@ def scores(path: Path, student: str, score: str) -> dict[str, float]:
         return {line[student]: float(line[score]) for line in csv.DictReader(file)}
 
 
-def nbgrader_seconds(master: Path, folder: Path, core: int) -> float:
+def nbgrader_seconds(master: Path, folder: Path, core: int, imports: str) -> float:
     """The time that nbgrader takes for one submission. Its scores are left in grades.csv."""
     (folder / "source/hw").mkdir(parents=True)
     for file in [master.name, *read_master(master).files]:
         shutil.copy(master.parent / file, folder / "source/hw")
     run_command(folder, [core], "nbgrader", "generate_assignment", "hw")
-    write_class(master, folder / "submitted", PEER_CLASS)
+    write_class(master, folder / "submitted", PEER_CLASS, imports)
     seconds = run_command(folder, [core], "nbgrader", "autograde", "hw")[0]
     # A second run passes over what is graded, so its time is the command's start-up.
     start_up = run_command(folder, [core], "nbgrader", "autograde", "hw")[0]
@@ -96,12 +99,14 @@ def grade(master: Path, folder: Path, cores: list[int]) -> tuple[float, float]:
     return run_command(folder, cores, "coursekit", "grade", master, "class", "-o", "out")
 
 
-def against_nbgrader(name: str, master: Path, folder: Path, target: float) -> None:
+def against_nbgrader(
+    name: str, master: Path, folder: Path, target: float, imports: str = ""
+) -> None:
     """Where there are two cores, each grader has one, and they run at the same time."""
-    write_class(master, folder / "class", CLASS)
+    write_class(master, folder / "class", CLASS, imports)
     with ThreadPoolExecutor(len(CORES)) as pool:
         ours = pool.submit(grade, master, folder, CORES[:1])
-        theirs = pool.submit(nbgrader_seconds, master, folder, CORES[-1])
+        theirs = pool.submit(nbgrader_seconds, master, folder, CORES[-1], imports)
     peer = {f"nbgrader, from {PEER_CLASS}": theirs.result() * CLASS}
     seconds = ours.result()[0]
     expected = scores(folder / "grades.csv", "student_id", "raw_score")
@@ -118,8 +123,11 @@ def run() -> None:
         folder = Path(scratch)
         light = write_master(folder / "own")
         against_nbgrader("a light assignment", light, folder / "light", 24)
-        for i, master in enumerate(sorted(ROOT.glob("solutions/assignment_*.ipynb")), start=1):
+        masters = sorted(ROOT.glob("solutions/assignment_*.ipynb"))
+        for i, master in enumerate(masters, start=1):
             against_nbgrader(f"assignment {i}", master, folder / str(i), 20)
+        name = "assignment 1, half with their own imports"
+        against_nbgrader(name, masters[0], folder / "imports", 20, IMPORTS)
         print()
         header("Light submissions", "Cores", "Time", "Peak memory, all processes")
         for size in 100, 500:

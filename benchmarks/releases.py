@@ -9,10 +9,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.grading import IMPORTS, write_class
 from benchmarks.timing import header, report, timed
 
 RELEASE = "3602659"
 COMMAND = "from coursekit.cli import app; app()"
+GRADE = f"import shutil, sys; shutil.rmtree(sys.argv[-1], ignore_errors=True); {COMMAND}"
 LECTURE = "import nbclient, nbformat, sys; nbclient.execute(nbformat.read(sys.argv[1], 4))"
 
 
@@ -46,6 +48,17 @@ def run() -> None:
         }
         for lecture in sorted(Path("notebooks").glob("1[23]_*.ipynb")):
             jobs[f"Lecture {lecture.name[:2]}"] = [LECTURE, str(lecture)]
+        master = next(Path(folder).glob("solutions/assignment_1*.ipynb"))  # which both can grade
+        for name, imports in ("its assignment 1", ""), ("half with their own imports", IMPORTS):
+            write_class(master, place := Path(folder, name), 100, imports)
+            jobs[f"Grading 100, {name}"] = [
+                GRADE,
+                "grade",
+                str(master),
+                str(place),
+                "-o",
+                f"{place} out",
+            ]
         for work, arguments in jobs.items():
             # In turn, so that a busy minute does not fall on one of them alone.
             turns = [

@@ -1,5 +1,7 @@
 """Bundled data, simulated populations, and true errors against independent calculations."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -19,6 +21,15 @@ SHAPES = {
 CURVED = ck.GaussianPopulation([0, 0], [1, 2], [[1, 0.5], [0.5, 2]], [[2, -1], [-1, 1]], prior=0.3)
 LOGISTIC = ck.LogisticPopulation([-1, 2, 0.5], [[1, 0.5], [0.5, 2]])
 SKEWED = ck.LogisticPopulation([-2, 1, 1], features=lambda n, rng: rng.exponential(size=(n, 2)))
+
+
+def test_nothing_done_to_a_loaded_set_reaches_the_next():
+    first, before = ck.load("iris"), ck.load("iris").to_csv()
+    first.iloc[0] = [0, 0, 0, 0, "none"]
+    with contextlib.suppress(ValueError):  # pandas 2 allows it, and pandas 3 does not
+        first.columns.values[0] = "renamed"
+    first.index.name = first.columns.name = "named"
+    assert ck.load("iris").to_csv() == before and ck.load("iris").columns.name is None
 
 
 @pytest.mark.parametrize("name", SHAPES)
