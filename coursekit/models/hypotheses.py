@@ -164,15 +164,15 @@ def _read_hypothesis(fit: LogisticFit, hypothesis: Any) -> tuple[Array, Array, s
         values = np.array(items[1], dtype=float, ndmin=1) if pair else np.zeros(len(rows))
         return rows, values, "Cβ = d"
 
-    from formulaic.errors import FormulaicError
-    from formulaic.utils.constraints import LinearConstraints
-
     equations = []
     for item in items:
         found = [j + encoder.intercept for j in encoder.positions(item) or ()]
         if found or item in names:
             equations += list(np.eye(len(names) + 1)[found or [names.index(item)]])
             continue
+        from formulaic.errors import FormulaicError  # slow to import, and a name does without it
+        from formulaic.utils.constraints import LinearConstraints
+
         try:
             read = LinearConstraints.from_spec(item, variable_names=names)
         except (FormulaicError, KeyError, RuntimeError) as problem:
