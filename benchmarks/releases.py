@@ -14,7 +14,8 @@ from benchmarks.timing import header, report, timed
 
 RELEASE = "3602659"
 COMMAND = "from coursekit.cli import app; app()"
-GRADE = f"import shutil, sys; shutil.rmtree(sys.argv[-1], ignore_errors=True); {COMMAND}"
+# Into an empty folder, and not from the checkout, where 0.1.0 cannot grade.
+GRADE = f"import os, sys, tempfile; os.chdir(tempfile.mkdtemp(dir=sys.argv.pop())); {COMMAND}"
 LECTURE = "import nbclient, nbformat, sys; nbclient.execute(nbformat.read(sys.argv[1], 4))"
 
 
@@ -50,15 +51,9 @@ def run() -> None:
             jobs[f"Lecture {lecture.name[:2]}"] = [LECTURE, str(lecture)]
         master = next(Path(folder).glob("solutions/assignment_1*.ipynb"))  # which both can grade
         for name, imports in ("its assignment 1", ""), ("half with their own imports", IMPORTS):
-            write_class(master, place := Path(folder, name), 100, imports)
-            jobs[f"Grading 100, {name}"] = [
-                GRADE,
-                "grade",
-                str(master),
-                str(place),
-                "-o",
-                f"{place} out",
-            ]
+            write_class(master, Path(folder, name), 100, imports)
+            words = ["grade", str(master), str(Path(folder, name)), "-o", "out"]
+            jobs[f"Grading 100, {name}"] = [GRADE, *words, folder]
         for work, arguments in jobs.items():
             # In turn, so that a busy minute does not fall on one of them alone.
             turns = [
@@ -66,4 +61,4 @@ def run() -> None:
                 for _ in range(3)
             ]
             now, then = map(min, zip(*turns, strict=True))
-            report(work, now, {"0.1.0": then}, 2)
+            report(work, now, {"0.1.0": then}, 1 if arguments[0] == GRADE else 2)
