@@ -11,6 +11,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -99,19 +100,26 @@ def grade(master: Path, folder: Path, cores: list[int]) -> tuple[float, float]:
     return run_command(folder, cores, "coursekit", "grade", master, "class", "-o", "out")
 
 
+def side_by_side(master: Path, folder: Path, cores: list[int], imports: str) -> tuple[float, float]:
+    """Our time for a class, and nbgrader's. With two cores, each has one, at the same time."""
+    write_class(master, folder / "class", CLASS, imports)
+    with ThreadPoolExecutor(len(cores)) as pool:
+        ours = pool.submit(grade, master, folder, cores[:1])
+        theirs = pool.submit(nbgrader_seconds, master, folder, cores[-1], imports)
+    times = ours.result()[0], theirs.result() * CLASS
+    expected = scores(folder / "grades.csv", "student_id", "raw_score")
+    assert expected.items() <= scores(folder / "out/grades.csv", "student", "score").items()
+    return times
+
+
 def against_nbgrader(
     name: str, master: Path, folder: Path, target: float, imports: str = ""
 ) -> None:
-    """Where there are two cores, each grader has one, and they run at the same time."""
-    write_class(master, folder / "class", CLASS, imports)
-    with ThreadPoolExecutor(len(CORES)) as pool:
-        ours = pool.submit(grade, master, folder, CORES[:1])
-        theirs = pool.submit(nbgrader_seconds, master, folder, CORES[-1], imports)
-    peer = {f"nbgrader, from {PEER_CLASS}": theirs.result() * CLASS}
-    seconds = ours.result()[0]
-    expected = scores(folder / "grades.csv", "student_id", "raw_score")
-    assert expected.items() <= scores(folder / "out/grades.csv", "student", "score").items()
-    report(f"Grading {CLASS}, {name}", seconds, peer, target)
+    """The mean of four turns. The graders swap cores, in case one core is the busier."""
+    orders = [CORES, CORES[::-1]] * 2
+    turns = [side_by_side(master, folder / str(i), c, imports) for i, c in enumerate(orders)]
+    ours, theirs = map(mean, zip(*turns, strict=True))
+    report(f"Grading {CLASS}, {name}", ours, {f"nbgrader, from {PEER_CLASS}": theirs}, target)
 
 
 def run() -> None:
