@@ -1,15 +1,18 @@
 """Work that is unusually alike, for a person to look at. It changes no score."""
 
+import ast
 import re
 from collections import Counter, defaultdict
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from coursekit.grading.classroom.records import Record
-from coursekit.grading.masters.master import Cell, Master
+from coursekit.grading.masters.master import Cell, Master, fingerprint
+from coursekit.grading.masters.names import statements_of
 from coursekit.grading.sandbox.results import RunResult
 
 RUN, MIN_RUNS, MIN_SHARE = 3, 12, 0.6  # words in a run; runs in an answer; share of them in common
+MIN_SHAPE = 60  # nodes of syntax; shorter code is often the same by chance
 
 
 class Likeness(NamedTuple):
@@ -51,6 +54,13 @@ def _alike_answers(master: Master, cell: Cell, answers: dict[str, str]) -> list[
     return sorted(map(list, {tuple(sorted(group)) for group in groups.values() if len(group) > 1}))
 
 
+def _shape(source: str) -> str:
+    """A digest of some code that ignores its layout, its comments and the names of variables."""
+    nodes = [node for statement in statements_of(source) for node in ast.walk(statement)]
+    parts = [type(node).__name__ + getattr(node, "attr", "") for node in nodes]
+    return fingerprint(parts) if len(nodes) >= MIN_SHAPE else ""
+
+
 def likenesses(master: Master, results: list[tuple[Record, RunResult]]) -> list[Likeness]:
     """Nearly identical written answers, and long code that only a few have in the same form."""
     found = []
@@ -58,11 +68,14 @@ def likenesses(master: Master, results: list[tuple[Record, RunResult]]) -> list[
         answers = {r.student: result.written.get(cell.grade_id) or "" for r, result in results}
         for group in _alike_answers(master, cell, answers):
             found.append(Likeness(master.titles[cell.task], "nearly the same words", group))
-    writers = defaultdict(list)
-    for record, result in results:
-        for task, shape in result.shapes.items():
-            writers[task, shape].append(record.student)
-    for (task, _), names in writers.items():
-        if 1 < len(names) <= max(3, len(results) / 20):
-            found.append(Likeness(task, "the same code, apart from names and comments", names))
+    for cell in (cell for cell in master.cells if cell.is_answer and cell.kind == "code"):
+        writers, task = defaultdict(list), master.headings[cell.number] or cell.grade_id
+        for record, result in results:
+            writers[_shape(result.code.get(cell.grade_id, ""))].append(record.student)
+        for shape in writers.keys() & {"", _shape(cell.source)}:
+            del writers[shape]
+        for names in writers.values():
+            alike = Likeness(task, "the same code, apart from names and comments", names)
+            if 1 < len(names) <= max(3, len(results) / 20) and alike not in found:
+                found.append(alike)
     return found

@@ -61,6 +61,7 @@ def _bound(nodes: Iterable[ast.AST]) -> frozenset[str]:
     )
 
 
+@lru_cache(maxsize=512)
 def names_in(tree: ast.AST) -> Names:
     """The names of a syntax tree. `work.check("name")` counts as reading that name."""
     nodes, imported, changed = list(top_level(tree)), set(), set()

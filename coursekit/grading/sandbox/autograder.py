@@ -1,6 +1,5 @@
 """Grading one submission. Its code and the master's tests run in two fresh processes."""
 
-import ast
 import contextlib
 import io
 import os
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from coursekit.grading.masters.alignment import Alignment, Code, Ungradable, align
-from coursekit.grading.masters.master import Master, fingerprint
+from coursekit.grading.masters.master import Master
 from coursekit.grading.masters.names import names_of, statements_of
 from coursekit.grading.sandbox.attempt import Attempt
 from coursekit.grading.sandbox.incidents import Cells
@@ -32,7 +31,7 @@ from coursekit.grading.sandbox.timer import TimeLimitExceeded, time_limit
 from coursekit.grading.sandbox.warming import POPULAR, imports_any, libraries_in, warm_up
 
 Files = list[tuple[str, bytes]]
-MIN_SHAPE = 60  # nodes of syntax; shorter code is often the same by chance
+MAX_CODE = 20_000  # characters of an answer that are compared with those of other students
 
 
 class Autograder:
@@ -52,9 +51,6 @@ class Autograder:
         self._files, self._headings = master.files, master.headings
         for cell in (cell for cell in master.cells if cell.kind == "code"):
             names_of(cell.source)
-        self._solution_shapes = {
-            _shape(cell.source) for cell in master.cells if cell.is_answer and cell.kind == "code"
-        }
 
     def close(self) -> None:
         """End the sandboxes."""
@@ -188,9 +184,8 @@ class Autograder:
                 result.written[cell.grade_id] = work.written[cell.number]
                 result.places[cell.grade_id] = work.places[cell.number]
             elif cell.is_answer and cell.kind == "code":
-                shape = _shape("\n".join(c.source for c in work.code[cell.number] if c.position))
-                if shape and shape not in self._solution_shapes:
-                    result.shapes[self._headings[cell.number] or cell.grade_id] = shape
+                own = (code.source for code in work.code[cell.number] if code.position)
+                result.code[cell.grade_id] = "\n".join(own)[:MAX_CODE]
         self._describe_errors(attempt, files, result)
         return run
 
@@ -252,13 +247,6 @@ def _run_in_new_python(master: Master, limits: Limits, paths: set[str], *task: A
     with contextlib.closing(Autograder(master, limits, forks=False)) as autograder:
         autograder._object_paths = paths
         return autograder._run(*task)
-
-
-def _shape(source: str) -> str:
-    """A digest of some code that ignores its layout, its comments and the names of variables."""
-    nodes = [node for statement in statements_of(source) for node in ast.walk(statement)]
-    parts = [type(node).__name__ + getattr(node, "attr", "") for node in nodes]
-    return fingerprint(parts) if len(nodes) >= MIN_SHAPE else ""
 
 
 def _stamps(folder: Path) -> dict[str, int]:

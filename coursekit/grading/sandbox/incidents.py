@@ -120,15 +120,17 @@ class Cells:
 
     def reaches(self, suspect: Iterable[str], names: Iterable[str]) -> bool:
         """Whether any of `names` is computed, in any number of steps, from a suspect name."""
-        spoiled, size = set(suspect), -1
+        spoiled, sources, size = set(suspect), set(names), -1
         if "*" in spoiled:
             return True
-        steps = [step for code in dict.fromkeys(self.done) for step in _steps(code.source)]
-        while size < len(spoiled):
-            size = len(spoiled)
-            for read, written in steps:
-                spoiled |= written if read & spoiled else set()
-        return not spoiled.isdisjoint(names)
+        while size < len(sources):
+            size = len(sources)
+            for text in dict.fromkeys(code.source for code in self.done):
+                # Parsing is slow. Beyond ASCII, one name can be spelt in several ways.
+                if not text.isascii() or any(name in text for name in sources):
+                    for read, written in _steps(text):
+                        sources |= read if written & sources else set()
+        return not spoiled.isdisjoint(sources)
 
 
 @lru_cache(maxsize=512)

@@ -12,7 +12,6 @@ from coursekit.grading.masters.names import (
     SCOPES,
     names_in,
     names_of,
-    parse,
     statements_of,
 )
 
@@ -65,7 +64,7 @@ def _needed_by_tests(cells: list[Cell]) -> dict[int, list[Any]]:
     for _ in range(2):  # a function may read a name that is set further down
         for cell in reversed([cell for cell in cells if not cell.is_test]):
             kept = []
-            for statement in reversed(parse(cell.source).body):
+            for statement in reversed(statements_of(cell.source)):
                 names = names_in(statement)
                 wanted = (names.bound | names.changed | names.imported) & (needed | {"*"})
                 # A bare call of a given function may set things up, as in `load_data()`.
@@ -80,7 +79,7 @@ def _needed_by_tests(cells: list[Cell]) -> dict[int, list[Any]]:
 
 def _test(cell: Cell, inputs: set[str]) -> Test:
     """Compile a check. `inputs` are the global names that the master's own functions read."""
-    body = [s for s in parse(cell.source).body if not _is_magic(s)]
+    body = [s for s in statements_of(cell.source) if not _is_magic(s)]
     visible = statements_of(cell.released)
     before = [s for s in visible if isinstance(s, IMPORTS + SCOPES)]
     after = [s for s in visible if isinstance(s, ast.Assign | ast.AnnAssign)]
@@ -102,7 +101,7 @@ def _test(cell: Cell, inputs: set[str]) -> Test:
 def _patched(cell: Cell) -> list[tuple[str, str]]:
     """What a check assigns to, deletes or mocks: `np.var = None` gives ("np", "var")."""
     found = []
-    for node in ast.walk(parse(cell.source)):
+    for node in ast.walk(ast.Module(statements_of(cell.source), [])):
         match node:
             case ast.Name(id=name, ctx=ast.Del()):
                 found.append(("__main__", name))

@@ -28,7 +28,7 @@ class RunResult:
     pictures: dict[str, str] = field(default_factory=dict)  # a digest of those pasted into each
     notes: list[tuple[int, str]] = field(default_factory=list)  # text outside the answer cells
     errors: list[str] = field(default_factory=list)  # in the student's cells
-    shapes: dict[str, str] = field(default_factory=dict)  # a digest of each long piece of code
+    code: dict[str, str] = field(default_factory=dict)  # what was typed into each answer cell
     student_id: str | None = None  # None if the master asks for none
     claimed: str | None = None  # the assignment that the notebook says it is
     other_term: bool = False

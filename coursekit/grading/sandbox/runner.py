@@ -19,6 +19,7 @@ import tempfile
 import threading
 import traceback
 import warnings
+from bisect import bisect
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
@@ -30,7 +31,7 @@ from traitlets.config import Config
 
 from coursekit.checks import serialisation
 from coursekit.checks.forbidden import Forbidden, call_without
-from coursekit.grading.masters.names import parse
+from coursekit.grading.masters.names import parse, statements_of
 from coursekit.grading.sandbox import confinement, protocol
 from coursekit.grading.sandbox.timer import time_limit
 from coursekit.grading.sandbox.warming import warm_up
@@ -118,10 +119,23 @@ class Runner:
     def run(self, source: str, number: int, start: int) -> None:
         """Run a cell from one of its statements, as far as the first error."""
         name, self.statement = f"<cell {number}>", -1
-        for i, statement in enumerate(parse(source, name).body[start:], start):
-            self.statement = i
-            # The shell's compiler remembers `from __future__ import`.
-            exec(self.shell.compile(ast.Module([statement], []), name, "exec"), self.shell.user_ns)
+        # The shell's compiler remembers `from __future__ import`.
+        try:
+            whole = None if start else self.shell.compile(f"{source}\n", name, "exec")
+        except SyntaxError:  # it may hold magics, or compile one statement at a time
+            whole = None
+        if whole is None:
+            for i, each in enumerate(parse(source, name).body[start:], start):
+                self.statement = i
+                exec(self.shell.compile(ast.Module([each], []), name, "exec"), self.shell.user_ns)
+            return
+        try:
+            exec(whole, self.shell.user_ns)  # twice as quick to compile
+        except BaseException as problem:
+            frame = traceback.extract_tb(problem.__traceback__, 2)[-1]
+            ends = [(each.end_lineno, each.end_col_offset) for each in statements_of(source)]
+            self.statement = bisect(ends, (frame.lineno or 0, frame.colno or 0))
+            raise
 
     def modules(self) -> list[str]:
         """The modules imported so far."""

@@ -1,6 +1,8 @@
 """A lost point has a doubt unless the student's own work explains it."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from small_master import (
     CELLS,
     RIGHT,
@@ -113,3 +115,25 @@ def test_a_message_is_shown_unless_it_could_hold_hidden_inputs(autograder):
     book = answered(autograder.master.path, q1=keep, q3="raise ValueError(f'I saw {seen}')")
     [error] = autograder.grade(as_bytes(book)).errors
     assert "in cell 11" in error and "I saw [[1, 3]]" in error and "1234" not in error
+
+
+# Each adds 1 to the total, and fails if `{}` is filled with an import of a missing library.
+STATEMENTS = [
+    "total += 1 + 0 * len({})\n",
+    "é = 'ñ'; total += 1; {}; ",
+    "total += (1 +\n    0 * len({}))\n\n# a comment\n",
+    "total += 1\n@(lambda f: {})\ndef f():\n    pass\n",
+    "total += 1\ndef g():\n    return {}\ng()\n",
+    "for _ in 'a':\n    total += 1\n    try:\n        {}\n    finally:\n        pass\n",
+]
+
+
+@given(st.lists(st.tuples(st.sampled_from(STATEMENTS), st.booleans()), max_size=6), st.booleans())
+def test_after_a_foreign_error_each_later_statement_runs_once(autograder, statements, has_magic):
+    source, reached = "%pip install absent\n" * has_magic, 0
+    for text, fails in statements:
+        source += text.format("__import__('absent')" if fails else "''")
+        source += "pass\n" * text.endswith("; ")
+        reached += not (fails and "len(" in text)
+    book = answered(autograder.master.path, q3=f"total = {7 - reached}\n{source}")
+    assert outcome(autograder, book) == (9, [])
