@@ -1,6 +1,7 @@
 """Running submissions on all cores. A worker forks for each, so it imports and does little."""
 
 import atexit
+import gc
 import os
 import signal
 import threading
@@ -47,6 +48,7 @@ def _begin_worker() -> None:
     """End at once on Ctrl-C, or if the command is killed; the sandbox then ends its own."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.update(ONE_THREAD)  # or each fresh process would start a thread for each core
+    gc.set_threshold(50_000)  # a collection in a forked process copies the pages that it visits
 
     def follow_parent() -> None:
         parent_process().join()  # type: ignore[union-attr]

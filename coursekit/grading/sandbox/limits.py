@@ -37,7 +37,7 @@ class Watchdog:
     """
 
     def __init__(self, pid: int, scratch: Path, limits: Limits, kill: Callable[[], None]) -> None:
-        self._process, self._scratch, self._kill = psutil.Process(pid), scratch, kill
+        self._pid, self._scratch, self._kill = pid, scratch, kill
         self._limits, self._done = limits, threading.Event()
         self._allowance = limits.disk_mb * 2**20 + self._bytes_on_disk()
         self._since = math.inf  # the processor time at the first tick of this request
@@ -63,7 +63,7 @@ class Watchdog:
         while not self.exceeded and not self._done.wait(TICK):
             self.wall += TICK
             with contextlib.suppress(psutil.Error):
-                self.cpu = sum(self._process.cpu_times()[:2])
+                self.cpu = sum(psutil.Process(self._pid).cpu_times()[:2])
             self._since = min(self._since, self.cpu) if self._due < math.inf else math.inf
             if self._bytes_on_disk() > self._allowance:
                 self.exceeded = DISK
@@ -77,7 +77,7 @@ class Watchdog:
 
     def _bytes_on_disk(self) -> float:
         """The size of the scratch folder, and of files that are deleted but still open."""
-        total, count, open_files = 0, 0, f"/proc/{self._process.pid}/fd"
+        total, count, open_files = 0, 0, f"/proc/{self._pid}/fd"
         folders = [str(self._scratch), open_files]
         while folders:
             folder = folders.pop()
