@@ -144,7 +144,8 @@ class LogisticFit(Rule):
     def z_values(self) -> pd.Series:
         """Each estimate over its standard error."""
         self.require_maximum_likelihood("A Wald statistic")
-        return (self.coef / self.std_err).rename("z")
+        z = self.coef.to_numpy() / self.std_err.to_numpy()
+        return pd.Series(z, self.names, name="z", copy=False)
 
     @property
     def p_values(self) -> pd.Series:

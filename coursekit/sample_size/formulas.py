@@ -1,7 +1,7 @@
 """Sample sizes in closed form, for estimating a mean and for testing one effect."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # which loads `optimize` on first use
 from scipy.special import expit, logit, ndtr, ndtri
 
 from coursekit._shared import check_choice, check_count, check_positive, check_share, counted
@@ -279,7 +279,7 @@ def demidenko_wald(
         return _wald_power(shift, spread, z_level, sides) - power
 
     upper = z_level + spread * (abs(z_power) + 1)
-    shift = brentq(shortfall, 0, upper) if shortfall(0) < 0 else 0
+    shift = scipy.optimize.brentq(shortfall, 0, upper) if shortfall(0) < 0 else 0
     return Answer(
         "Demidenko's formula",
         asks_power("the Wald test of one slope", alpha, power, sides),

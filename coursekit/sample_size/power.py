@@ -4,8 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import chdtri, chndtr
+from scipy.special import chdtri, chndtr, chndtrinc
 
 from coursekit._shared import (
     Array,
@@ -174,7 +173,7 @@ def likelihood_ratio(
     """
     quantiles(alpha, power)
     per_row, df, assumption = _noncentrality(source, feature)
-    needed = brentq(lambda shift: chi_squared_power(shift, df, alpha) - power, 0, 1e4)
+    needed = float(chndtrinc(chdtri(df, alpha), df, 1 - power))
     return Answer(
         "Likelihood-ratio power",
         asks_power(

@@ -1,7 +1,6 @@
 """Riley's sample sizes for developing a prediction model, and for validating one."""
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, log_expit, logit, ndtri
 
 from coursekit._shared.arguments import check_count, check_positive, check_share
@@ -136,16 +135,14 @@ def validation_auc_precision(
     check_share("prevalence", prevalence)
     check_share("interval_width", interval_width)
     c, p = c_statistic, prevalence
-
-    def excess(n: float) -> float:
-        inflation = 1 + (n / 2 - 1) * ((1 - c) / (2 - c) + c / (1 + c))
-        return c * (1 - c) * inflation / (n**2 * p * (1 - p)) - (interval_width / (2 * Z)) ** 2
-
+    # The variance is c (1 − c) (1 + (n/2 − 1) q) / (n² p (1 − p)), so n solves a quadratic.
+    q = (1 - c) / (2 - c) + c / (1 + c)
+    scale = c * (1 - c) / (p * (1 - p)) * (2 * Z / interval_width) ** 2
     return Answer(
         "Validation of the AUC",
         f"How many new observations give a 95% interval of width {interval_width:g} for the AUC?",
         f"a finished model with an AUC near {c:.3g}, and Newcombe's approximate variance.",
-        brentq(excess, 1e-9, 1e18, maxiter=500),
+        float(scale * q / 4 + np.sqrt((scale * q / 4) ** 2 + scale * (1 - q))),
     )
 
 
