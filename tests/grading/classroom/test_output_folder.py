@@ -51,6 +51,7 @@ def test_students_come_and_go_but_another_assignment_is_refused(tmp_path):
     assert (tmp_path / "out/grades.csv").read_bytes() == before
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="without fork, this starts 400 Pythons")
 def test_workers_can_grade_identical_files_at_the_same_moment(tmp_path):
     master = write_master(tmp_path)
     cut = as_bytes(answered(master))[:500]  # refused at once, so that the workers keep in step
