@@ -35,6 +35,8 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
     def each(items: Any) -> list[Any]:
         return [encode(item, refer) for item in items]
 
+    if type(value) in (list, tuple):  # the usual cases come first
+        return [type(value).__name__, each(value)]
     if isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value)
         if array.dtype.kind not in KINDS:
@@ -43,6 +45,8 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
         return [tag, array.shape, array.dtype.str, base64.b64encode(array.tobytes()).decode()]
     if value is None or isinstance(value, int | float | str):
         return value
+    if isinstance(value, dict):
+        return ["dict", each(value), each(value.values())]
     if value is ...:
         return ["constant", "Ellipsis"]
     if "pandas" in sys.modules and (data := _from_pandas(value)):
@@ -63,8 +67,6 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
     for tag, kind in CONTAINERS.items():
         if isinstance(value, kind):  # sets are sorted, so that equal values give equal text
             return [tag, each(value) if tag in ("list", "tuple") else sorted(each(value), key=str)]
-    if isinstance(value, dict):
-        return ["dict", each(value), each(value.values())]
     if isinstance(value, Generator) and isinstance(value.bit_generator, PCG64):
         return ["generator", value.bit_generator.state]
     if refer is not None and isinstance(value, Iterator | MappingView) and not callable(value):

@@ -56,7 +56,8 @@ def _alike_answers(master: Master, cell: Cell, answers: dict[str, str]) -> list[
 
 def _shape(source: str) -> str:
     """A digest of some code that ignores its layout, its comments and the names of variables."""
-    nodes = [node for statement in statements_of(source) for node in ast.walk(statement)]
+    # Not through the cache: a class's worth of trees would keep the garbage collector busy.
+    nodes = [node for each in statements_of.__wrapped__(source) for node in ast.walk(each)]
     parts = [type(node).__name__ + getattr(node, "attr", "") for node in nodes]
     return fingerprint(parts) if len(nodes) >= MIN_SHAPE else ""
 

@@ -90,7 +90,8 @@ class Cell:
 
 def text_of(cell: dict[str, Any]) -> str:
     """A cell's source, which a file holds as one string or as lines."""
-    return "".join(cell.get("source") or "").replace("\r\n", "\n")
+    source = cell.get("source") or ""
+    return (source if isinstance(source, str) else "".join(source)).replace("\r\n", "\n")
 
 
 def fingerprint(*parts: Any) -> str:

@@ -16,7 +16,7 @@ from coursekit.checks.student_ids import tidy_id
 from coursekit.grading.masters.alignment import Alignment, Code
 from coursekit.grading.masters.master import STUDENT_ID, Cell, Master
 from coursekit.grading.masters.names import SCOPES, bound_by, names_of, statements_of
-from coursekit.grading.sandbox.incidents import Cells, touched
+from coursekit.grading.sandbox.incidents import Cells, mentions, touched
 from coursekit.grading.sandbox.namespace import Namespace
 from coursekit.grading.sandbox.program import FILENAME, Program
 from coursekit.grading.sandbox.remote import Remote
@@ -117,9 +117,11 @@ class Attempt:
         first, read = self.marks[cell.grade_id], names_of(cell.source).read
         if any(len(self.master.answer_names.get(name, ())) > 1 for name in read):
             return  # the name now holds the answer to another task
-        own = {name for code in later if code.position for name in bound_by(code.source)}
         answers = read & self.master.answer_names.keys()
-        if not first.missing and not (own and self.cells.reaches(own, answers)):
+        sources = self.cells.sources(answers)
+        later = [code for code in later if mentions(code.source, sources)]
+        own = sources & {name for code in later if code.position for name in bound_by(code.source)}
+        if not first.missing and not own:
             return
         # An answer that was computed from one corrected below it is computed again.
         corrected = {name for code in later for name in _functions(code.source)}
@@ -131,7 +133,7 @@ class Attempt:
                 if home.number < cell.number
             }
         )
-        if corrected and not own & answers and self.cells.reaches(corrected, answers):
+        if corrected and not own & answers:
             homes = sorted({self.master.answer_names[name][0].number for name in answers})
             self.namespace.forget()
             self.cells.run_again(

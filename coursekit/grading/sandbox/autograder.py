@@ -43,8 +43,8 @@ class Autograder:
         self._forks = sys.platform == "linux" if forks is None else forks
         self._local = {Path(name).stem for name in master.inputs}
         self._modules = [name for name in master.modules if name not in self._local]
-        self._sandbox = Sandbox(self._modules, limits, self._forks)
-        self._sandboxes = {False: self._sandbox}  # by whether they have the extra modules too
+        # The key says whether a sandbox has the extra modules too.
+        self._sandboxes = {False: Sandbox(self._modules, limits, self._forks)}
         self._extra: list[str] = []
         self._object_paths = set[str]()
         # What is cached here is worked out once, and not in each fresh process.
@@ -82,10 +82,10 @@ class Autograder:
             return
         self._modules = [name for name in run.student_modules if name not in self._local]
         self._extra = [name for name in POPULAR if name not in run.student_modules]
-        self._sandbox.preload(self._modules)
+        self._sandboxes[False].preload(self._modules)
         warm_up(name for name in run.test_modules if name not in self._local)
 
-    def _choose_sandbox(self, notebook: bytes, files: Files) -> None:
+    def _sandbox_for(self, notebook: bytes, files: Files) -> Sandbox:
         """A small process forks quickly, so popular libraries wait in a second sandbox."""
         texts = [notebook, *(content for name, content in files if name.endswith(".py"))]
         needs_more = any(imports_any(text, self._extra) for text in texts)
@@ -93,7 +93,7 @@ class Autograder:
             extra = self._extra if needs_more else []
             self._sandboxes[needs_more] = Sandbox(self._modules + extra, self.limits, self._forks)
             warm_up(name for name in extra if name == "pandas")  # for the tables that tests get
-        self._sandbox = self._sandboxes[needs_more]
+        return self._sandboxes[needs_more]
 
     def _afresh(self, notebook: bytes, files: Files, is_master: bool) -> MasterRun:
         """Run the tests in a process of their own, so that what they change is gone afterwards."""
@@ -102,13 +102,13 @@ class Autograder:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 setup = self.master, self.limits, self._object_paths
                 return pool.submit(_run_in_new_python, *setup, *task).result()
-        self._choose_sandbox(notebook, files)
+        sandbox = self._sandbox_for(notebook, files)
         reading, writing = os.pipe()
         with warnings.catch_warnings(action="ignore"):  # the child uses none of our threads
             pid = os.fork()
         if pid == 0:
             try:
-                outcome: Any = self._run(*task)
+                outcome: Any = self._run(sandbox, *task)
             except Exception as problem:
                 outcome = problem
             finally:
@@ -127,13 +127,13 @@ class Autograder:
             raise outcome
         return outcome
 
-    def _run(self, notebook: bytes, files: Files, is_master: bool) -> MasterRun:
+    def _run(self, sandbox: Sandbox, notebook: bytes, files: Files, is_master: bool) -> MasterRun:
         limits = self.limits
         try:
             work = align(self.master, notebook)
             # A test may itself loop on what a student gave it, as in range(10**12).
             with time_limit(limits.total_seconds + limits.cell_seconds + GRACE_SECONDS):
-                return self._attempt(work, files, is_master)
+                return self._attempt(sandbox, work, files, is_master)
         except Ungradable as problem:
             return _refused(str(problem))
         except SandboxError:
@@ -144,7 +144,7 @@ class Autograder:
             return _refused(f"its code wrote over {limits.disk_mb} MB or {MAX_FILES:,} files")
 
     @contextlib.contextmanager
-    def _session(self, files: Files) -> Iterator[tuple[Session, Path]]:
+    def _session(self, sandbox: Sandbox, files: Files) -> Iterator[tuple[Session, Path]]:
         """A session, in a new folder with the master's files and the student's."""
         with tempfile.TemporaryDirectory(prefix="coursekit-", ignore_cleanup_errors=True) as folder:
             scratch = Path(folder)
@@ -156,13 +156,15 @@ class Autograder:
                     (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                     with (scratch / name).open("xb") as file:
                         file.write(content)
-            session = Session(lambda: self._sandbox.process(scratch), self.limits)
+            session = Session(lambda: sandbox.process(scratch), self.limits)
             with contextlib.closing(session):
                 yield session, scratch
 
-    def _attempt(self, work: Alignment, files: Files, is_master: bool) -> MasterRun:
+    def _attempt(
+        self, sandbox: Sandbox, work: Alignment, files: Files, is_master: bool
+    ) -> MasterRun:
         run = _refused("")
-        with self._session(files) as (session, scratch):
+        with self._session(sandbox, files) as (session, scratch):
             remote = Remote(session, self._object_paths, learn=is_master)
             attempt = Attempt(self.master, self.program, work, remote)
             before = _stamps(scratch) if is_master else {}
@@ -186,10 +188,12 @@ class Autograder:
             elif cell.is_answer and cell.kind == "code":
                 own = (code.source for code in work.code[cell.number] if code.position)
                 result.code[cell.grade_id] = "\n".join(own)[:MAX_CODE]
-        self._describe_errors(attempt, files, result)
+        self._describe_errors(sandbox, attempt, files, result)
         return run
 
-    def _describe_errors(self, attempt: Attempt, files: Files, result: RunResult) -> None:
+    def _describe_errors(
+        self, sandbox: Sandbox, attempt: Attempt, files: Files, result: RunResult
+    ) -> None:
         """List the errors with their messages, where those cannot hold a hidden test's inputs."""
         incidents = [i for i in attempt.cells.incidents if i.failure.kind != "NotImplementedError"][
             :20
@@ -198,7 +202,7 @@ class Autograder:
         seen, called = attempt.work.errors, attempt.remote.session.was_called
         safe = [f for f in failures if not called or (f.kind, f.message) in seen]
         if any(f.line and f not in safe for f in failures):
-            safe += self._failures_without_hidden_tests(attempt, files)
+            safe += self._failures_without_hidden_tests(sandbox, attempt, files)
         messages = {str(f): f" The message: {f.message[:300]}" for f in safe if f.message}
         for code, failure, suspect in incidents:
             places = (
@@ -221,14 +225,16 @@ class Autograder:
                     reason=mark.reason + messages.get(str(failure), "")
                 )
 
-    def _failures_without_hidden_tests(self, attempt: Attempt, files: Files) -> list[Failure]:
+    def _failures_without_hidden_tests(
+        self, sandbox: Sandbox, attempt: Attempt, files: Files
+    ) -> list[Failure]:
         """What goes wrong when the notebook runs as the student has it."""
         if any(not i.failure.line for i in attempt.cells.incidents) or any(
             "could not finish" in mark.reason for mark in attempt.marks.values()
         ):
             return []  # a loop or a crash is not worth repeating
         work = attempt.work
-        with self._session(files) as (session, _), contextlib.suppress(SubmissionTimeout):
+        with self._session(sandbox, files) as (session, _), contextlib.suppress(SubmissionTimeout):
             cells = Cells(session, work)
             for code in work.after[0]:
                 cells.run(code)
@@ -246,7 +252,7 @@ def _refused(status: str, repeatable: bool = True) -> MasterRun:
 def _run_in_new_python(master: Master, limits: Limits, paths: set[str], *task: Any) -> MasterRun:
     with contextlib.closing(Autograder(master, limits, forks=False)) as autograder:
         autograder._object_paths = paths
-        return autograder._run(*task)
+        return autograder._run(autograder._sandboxes[False], *task)
 
 
 def _stamps(folder: Path) -> dict[str, int]:

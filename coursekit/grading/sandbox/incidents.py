@@ -120,17 +120,24 @@ class Cells:
 
     def reaches(self, suspect: Iterable[str], names: Iterable[str]) -> bool:
         """Whether any of `names` is computed, in any number of steps, from a suspect name."""
-        spoiled, sources, size = set(suspect), set(names), -1
-        if "*" in spoiled:
-            return True
+        spoiled = set(suspect)
+        return "*" in spoiled or not spoiled.isdisjoint(self.sources(names))
+
+    def sources(self, names: Iterable[str]) -> set[str]:
+        """Some names, and all those that they are computed from."""
+        sources, size = set(names), -1
         while size < len(sources):
             size = len(sources)
             for text in dict.fromkeys(code.source for code in self.done):
-                # Parsing is slow. Beyond ASCII, one name can be spelt in several ways.
-                if not text.isascii() or any(name in text for name in sources):
-                    for read, written in _steps(text):
-                        sources |= read if written & sources else set()
-        return not spoiled.isdisjoint(sources)
+                for read, written in _steps(text) if mentions(text, sources) else []:
+                    sources |= read if written & sources else set()
+        return sources
+
+
+def mentions(source: str, names: Iterable[str]) -> bool:
+    """Whether a cell may use one of some names. Most cells then need no parsing."""
+    # Beyond ASCII, one name can be spelt in several ways.
+    return not source.isascii() or any(name in source for name in names)
 
 
 @lru_cache(maxsize=512)

@@ -19,7 +19,6 @@ import tempfile
 import threading
 import traceback
 import warnings
-from bisect import bisect
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
@@ -31,7 +30,7 @@ from traitlets.config import Config
 
 from coursekit.checks import serialisation
 from coursekit.checks.forbidden import Forbidden, call_without
-from coursekit.grading.masters.names import parse, statements_of
+from coursekit.grading.masters.names import parse
 from coursekit.grading.sandbox import confinement, protocol
 from coursekit.grading.sandbox.timer import time_limit
 from coursekit.grading.sandbox.warming import warm_up
@@ -119,23 +118,10 @@ class Runner:
     def run(self, source: str, number: int, start: int) -> None:
         """Run a cell from one of its statements, as far as the first error."""
         name, self.statement = f"<cell {number}>", -1
-        # The shell's compiler remembers `from __future__ import`.
-        try:
-            whole = None if start else self.shell.compile(f"{source}\n", name, "exec")
-        except SyntaxError:  # it may hold magics, or compile one statement at a time
-            whole = None
-        if whole is None:
-            for i, each in enumerate(parse(source, name).body[start:], start):
-                self.statement = i
-                exec(self.shell.compile(ast.Module([each], []), name, "exec"), self.shell.user_ns)
-            return
-        try:
-            exec(whole, self.shell.user_ns)  # twice as quick to compile
-        except BaseException as problem:
-            frame = traceback.extract_tb(problem.__traceback__, 2)[-1]
-            ends = [(each.end_lineno, each.end_col_offset) for each in statements_of(source)]
-            self.statement = bisect(ends, (frame.lineno or 0, frame.colno or 0))
-            raise
+        # One statement at a time, as in Jupyter. The shell's compiler remembers `__future__`.
+        for i, each in enumerate(parse(source, name).body[start:], start):
+            self.statement = i
+            exec(self.shell.compile(ast.Module([each], []), name, "exec"), self.shell.user_ns)
 
     def modules(self) -> list[str]:
         """The modules imported so far."""
@@ -229,10 +215,7 @@ def serve(shell: InteractiveShell, incoming: IO[bytes], outgoing: IO[bytes]) -> 
     if sys.platform == "linux":
         import resource
 
-        in_use = (
-            int(Path("/proc/self/statm").read_text(encoding="utf-8").split()[0])
-            * resource.getpagesize()
-        )
+        in_use = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
         sizes = {"AS": in_use + setup["memory_mb"] * 2**20, "FSIZE": setup["file_mb"] * 2**20}
         sizes |= {"CORE": 0, "NOFILE": 256}
         for name, size in sizes.items():

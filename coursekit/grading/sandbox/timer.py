@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 
@@ -19,16 +20,20 @@ def time_limit(seconds: float) -> Iterator[None]:
     if not hasattr(signal, "setitimer"):
         yield from _limit_by_thread(seconds)
         return
-
-    def interrupt(*_: Any) -> None:
-        raise TimeLimitExceeded
-
-    signal.signal(signal.SIGPROF, interrupt)
+    _handle_timer()
     signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+@cache
+def _handle_timer() -> None:
+    def interrupt(*_: Any) -> None:
+        raise TimeLimitExceeded
+
+    signal.signal(signal.SIGPROF, interrupt)
 
 
 def _limit_by_thread(seconds: float) -> Iterator[None]:
