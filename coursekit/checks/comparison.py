@@ -53,6 +53,11 @@ def matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
 def _matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
     if right is ... or right is None or got is None:
         return right is ... or got is right
+    if isinstance(got, int | float) and isinstance(right, int | float):
+        # Most answers are one right number, which needs none of what follows.
+        margin = tolerance.rtol * abs(float(right)) if isinstance(right, float) else 0
+        if got == right or abs(float(got) - float(right)) < margin:
+            return True
     if isinstance(right, set | frozenset):
         items = (
             got.replace(",", " ").split()
@@ -104,12 +109,10 @@ def _close(a: np.ndarray, b: np.ndarray, tolerance: Tolerance, whole: bool) -> b
             a, b = a / np.linalg.norm(a), b / np.linalg.norm(b)
             a = a * np.sign(np.vdot(a, b)) if tolerance.up_to == "scale" else a
             return bool(np.linalg.norm(a - b) <= tolerance.rtol + tolerance.atol)
-        rtol = 1e-12 if whole else tolerance.rtol  # a count is exact
-        if (abs(a - b) < rtol * abs(b)).all():  # most answers need none of what follows
-            return True
         # An entry that should be zero may hold rounding noise, in proportion to its neighbours.
         largest = np.abs(b[np.isfinite(b)]).max(initial=0)
         noise = 1e-9 * (largest if largest > 1e-13 or (b.size == 1 and largest) else 1)
+        rtol = 1e-12 if whole else tolerance.rtol  # a count is exact
         return bool(
             np.isclose(a, b, rtol, max(tolerance.atol, min(noise, 1e-6)), equal_nan=True).all()
         )

@@ -174,7 +174,9 @@ class GaussianPopulation(Population):
     def _transform(self, X: Array, y: Array) -> Array:
         """Turn standard normal rows into rows of the classes y."""
         if self.cov1 is self.cov0:
-            return X @ np.linalg.cholesky(self.cov0).T + np.array([self.mean0, self.mean1])[y]
+            X = X @ np.linalg.cholesky(self.cov0).T
+            X += np.take([self.mean0, self.mean1], y, axis=0)
+            return X
         for label, (mean, cov) in enumerate([(self.mean0, self.cov0), (self.mean1, self.cov1)]):
             X[y == label] = mean + X[y == label] @ np.linalg.cholesky(cov).T
         return X

@@ -10,7 +10,7 @@ from small_master import answered, as_bytes, write_master
 from typer.testing import CliRunner
 
 import coursekit as ck
-from coursekit.checks.comparison import Tolerance
+from coursekit.checks.comparison import Tolerance, matches
 from coursekit.checks.mistakes import Mistake
 from coursekit.checks.tasks import Task
 from coursekit.cli import app
@@ -56,6 +56,13 @@ def test_three_significant_digits_always_pass(values):
     task = Task.record(np.array(values), None, {}, Tolerance(1e-3), [], [])
     assert task.judge([float(f"{value:.3g}") for value in values]).state == "passed"
     assert task.judge([1.02 * value for value in values]).state == "failed"
+
+
+@given(st.floats() | st.integers(-(10**15), 10**15) | st.booleans(), st.floats(-3e-3, 3e-3))
+def test_a_number_is_judged_as_an_array_of_one(right, error):
+    for got in right, right * (1 + error), right + 1, -right:
+        verdicts = [matches(form, right, Tolerance(1e-3)) for form in (got, np.array([got]))]
+        assert verdicts[0] == verdicts[1]
 
 
 def test_a_crash_shows_its_error_its_line_and_the_named_inputs(check, tmp_path):

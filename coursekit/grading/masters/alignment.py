@@ -56,7 +56,7 @@ def _entry(holder: Any, *keys: str) -> Any:
     return holder if isinstance(holder, str) else None
 
 
-def _code(cell: dict[str, Any], position: int) -> Code:
+def _code(cell: dict[str, Any], text: str, position: int) -> Code:
     outputs = cell.get("outputs")
     errors = [
         (name, _entry(output, "evalue") or "")
@@ -64,7 +64,7 @@ def _code(cell: dict[str, Any], position: int) -> Code:
         if (name := _entry(output, "ename"))
     ]
     ran = bool(cell.get("execution_count") or outputs) and not errors
-    return Code(text_of(cell), position, ran, *errors[:1])
+    return Code(text, position, ran, *errors[:1])
 
 
 def read_submission(content: bytes) -> tuple[list[dict[str, Any]], Any]:
@@ -78,10 +78,10 @@ def read_submission(content: bytes) -> tuple[list[dict[str, Any]], Any]:
         cells = [
             {
                 "kind": cell["cell_type"],
-                "text": text_of(cell),
+                "text": (text := text_of(cell)),
                 "id": _entry(cell, "id"),
                 "grade_id": _entry(cell, "metadata", "nbgrader", "grade_id"),
-                "code": _code(cell, position),
+                "code": _code(cell, text, position),
             }
             for position, cell in enumerate(notebook["cells"], start=1)
         ]

@@ -15,10 +15,11 @@ from coursekit.grading.sandbox.session import Failure, Session
 MAX_SKIPPED = 50  # statements or lines of one cell
 # Code that can give another result here than it gave the student, and yet raise no error.
 UNREPEATABLE = {
-    r"= *!|\.getoutput\(": "the output of a shell command",
-    r"""['"](/\w+/|~/|[A-Za-z]:[\\/]|https?://)""": "a file outside the submission",
-    r"try:\s+(import|from) ": "a library that may be missing here",
+    "the output of a shell command": re.compile(r"= *!|\.getoutput\("),
+    "a file outside the submission": re.compile(r"""['"](/\w+/|~/|[A-Za-z]:[\\/]|https?://)"""),
+    "a library that may be missing here": re.compile(r"try:\s+(import|from) "),
 }
+LAST_OUTPUT = re.compile(r"\b_\b")
 
 
 class Incident(NamedTuple):
@@ -101,15 +102,16 @@ class Cells:
     def unrepeatable(self) -> Iterator[tuple[frozenset[str], str]]:
         """The names that depend on the student's own machine or session, and how."""
         own = [code for code in dict.fromkeys(self.done) if code.position]
-        for code, (pattern, what) in product(own, UNREPEATABLE.items()):
-            for statement in statements_of(code.source) if re.search(pattern, code.source) else []:
+        for code, (what, pattern) in product(own, UNREPEATABLE.items()):
+            for statement in statements_of(code.source) if pattern.search(code.source) else []:
                 with contextlib.suppress(RecursionError):
-                    if re.search(pattern, ast.unparse(statement)):
+                    if pattern.search(ast.unparse(statement)):
                         names = names_in(statement)
                         spoiled = names.bound | names.imported | names.changed
                         yield spoiled, f"cell {code.position} uses {what}"
-        if not any("_" in bound_by(code.source) for code in own):
-            for code in (code for code in own if re.search(r"\b_\b", code.source)):
+        users = [code for code in own if LAST_OUTPUT.search(code.source)]
+        if not any("_" in bound_by(code.source) for code in users):
+            for code in users:
                 for read, written in _steps(code.source):
                     if "_" in read:
                         yield written, f"cell {code.position} uses _, the last output"

@@ -117,14 +117,14 @@ class Sandbox:
                 raise SandboxError
         except OSError:
             raise SandboxError from None
-        outgoing = ours.makefile("wb")
+        incoming, outgoing = protocol.streams(ours.fileno())
         try:
             # Hanging up wakes the reader; the server ends the process on leaving.
-            yield Process(ours.makefile("rb"), outgoing, lambda: ours.shutdown(socket.SHUT_RDWR))
+            yield Process(incoming, outgoing, lambda: ours.shutdown(socket.SHUT_RDWR))
         finally:
             self._control.sendall(b"x")
             self._control.recv(1)
-            with ours, contextlib.suppress(OSError):
+            with ours, incoming, contextlib.suppress(OSError):
                 outgoing.close()
 
     @contextlib.contextmanager

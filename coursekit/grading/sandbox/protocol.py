@@ -6,6 +6,11 @@ from typing import IO, Any
 MAX_BYTES = 64 * 2**20
 
 
+def streams(descriptor: int) -> tuple[IO[bytes], IO[bytes]]:
+    """A socket's two directions as plain files, which are quicker than those of `makefile`."""
+    return open(descriptor, "rb", closefd=False), open(descriptor, "wb", closefd=False)
+
+
 def send(stream: IO[bytes], message: Any) -> None:
     """Write one message."""
     body = json.dumps(message).encode()

@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ PLAIN_MODULES = ("builtins", "numpy", "pandas", "datetime", "decimal", "fraction
 OPERATIONS = "len iter getitem setitem contains str repr add sub mul truediv matmul neg"
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(NamedTuple):
     """Where an object is in the student's process, and how a test got to it."""
 
     target: int | str  # a global name, which outlives a crash, or an id
@@ -113,7 +111,7 @@ class Remote:
         try:
             args, kwargs = self._decode(request["value"], "(callback)")
             return ["return", self._encode(self._callbacks[request["callback"]](*args, **kwargs))]
-        except (Exception, CheckAborted) as problem:
+        except Exception as problem:
             kinds = (kind for kind in type(problem).__mro__ if kind.__module__ == "builtins")
             return ["raise", next(kinds).__name__]
 
@@ -156,7 +154,7 @@ class RemoteObject:
 
     def forbidding(self, names: Sequence[str]) -> "RemoteObject":
         """The same function, with some library calls out of bounds."""
-        reference = replace(self._reference, forbid=[*self._reference.forbid, *names])
+        reference = self._reference._replace(forbid=[*self._reference.forbid, *names])
         return RemoteObject(self._remote, reference, self.__name__, self.__doc__)
 
 

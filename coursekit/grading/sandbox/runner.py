@@ -260,8 +260,7 @@ def fork_server(control: socket.socket) -> None:
             try:
                 control.close()
                 os.setsid()
-                channel = socket.socket(fileno=descriptors[0])
-                serve(shell, channel.makefile("rb"), channel.makefile("wb"))
+                serve(shell, *protocol.streams(descriptors[0]))
             finally:
                 os._exit(0)
         os.close(descriptors[0])

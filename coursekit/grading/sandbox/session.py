@@ -84,6 +84,9 @@ class Session:
             reply = process.ask([verb, arguments])
             while "callback" in reply and callback:
                 reply = process.ask(callback(reply))
+        except CheckAborted:  # in a callback, for which the process would wait for ever
+            self.close()
+            raise
         except ProcessLost:
             self.close()
             if watchdog.exceeded == DISK:

@@ -39,6 +39,7 @@ CASES = {
     "class": (STACK.format("append(x)"), "s = Stack(); s.push(1); s.push(2)\nassert len(s) == 2 and s.items == [1, 2]", STACK.format("insert(0, x)")),
     "no imitation of a table": ("import pandas as pd\nt = pd.Series(y)", "assert t.equals(pd.Series(y))", f"t = {IMITATION}"),
     "nor a callable one": ("import pandas as pd\nt = pd.Series(y)", "assert t.equals(pd.Series(y))", "def t(): pass\nt.equals = lambda other: True"),
+    "statements are compiled apart": ("a = 1000\nb = 1000\nsame = a is b", "assert not same", "a = b = 1000\nsame = a is b"),
     "no expected value is sent": ("def f(): return 42", "right = 42\nassert f() == right", "def f(): return right"),
 }  # fmt: skip
 
@@ -69,6 +70,23 @@ def test_a_function_may_read_what_a_visible_check_sets(tmp_path):
         book = autograder.master.student_copy()
         book["cells"][0]["source"] = "def f(x): return n"
         assert score(autograder, book) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "doubt"),
+    [("os._exit(1)", "crashed"), ("while True: pass", "ran for over"), ("return os", "not plain")],
+)
+def test_a_check_that_is_stopped_inside_a_callback_is_in_doubt(body, doubt, tmp_path):
+    cells = [
+        cell("code", solution("def f(g): return g()\ndef h(): return 1"), "answer", "a"),
+        cell("code", hidden("assert f(lambda: h()) == 1"), "test", "t", 1),
+        cell("code", hidden("assert f(lambda: 2) == 2"), "test", "u", 1),
+    ]
+    with judging(write_master(tmp_path, cells)) as autograder:
+        book = autograder.master.student_copy()
+        book["cells"][0]["source"] = f"import os\ndef f(g): return g()\ndef h():\n    {body}"
+        marks = autograder.grade(as_bytes(book)).marks
+    assert doubt in marks["t"].doubt and marks["u"].points == 1
 
 
 def test_an_edit_to_an_unlocked_cell_counts(tmp_path):
