@@ -2,20 +2,30 @@
 
 import contextlib
 import json
+import re
 from pathlib import Path
 
 from coursekit._shared import write_atomically
 from coursekit.grading.masters.installing import with_address, without_address
+from coursekit.grading.masters.markers import MARKER
 from coursekit.grading.masters.master import Master, fingerprint, read_master, text_of
 from coursekit.grading.sandbox import confinement
 from coursekit.grading.sandbox.autograder import Autograder
 from coursekit.grading.sandbox.limits import Limits
 from coursekit.grading.sandbox.results import MasterRun
 
+OWN_PROCESS = re.compile(r"\b(process_time|thread_time|getrusage|tracemalloc)(_ns)?(?=[(.])")
+
 
 def validate_master(autograder: Autograder) -> MasterRun:
     """Refuse a master whose own solutions do not get full marks when they are graded."""
     master = autograder.master
+    for cell in (cell for cell in master.cells if cell.is_test):
+        if found := OWN_PROCESS.search(cell.source):
+            raise ValueError(
+                f"{master.path}, {cell}: {found[0]} would measure the test's process, not the "
+                "student's. Time a call with time.perf_counter, or give it a larger input."
+            )
     notebook, solved = master.student_copy(), {c.id: c.source for c in master.cells if c.is_answer}
     for each in notebook["cells"]:
         each["source"] = solved.get(each["id"], each["source"])
@@ -24,7 +34,7 @@ def validate_master(autograder: Autograder) -> MasterRun:
     if result.status:
         raise ValueError(f"{master.path} cannot be graded: {result.status}.")
     for cell in (cell for cell in master.cells if cell.is_test):
-        if written := [name for name in run.files_written if name in cell.source]:
+        if written := [name for name in run.files_written if Path(name).name in cell.source]:
             raise ValueError(
                 f"{master.path}, {cell}: a test cannot read {written[0]}, which the notebook "
                 "writes. Ask for its content in a variable."
@@ -54,7 +64,14 @@ def student_files(master: Master) -> dict[str, bytes]:
         if name != master.name:
             raise ValueError(f"{master.path} calls its exercise set {name!r}; use its own name.")
         files[f"checks/{name}.json"] = (json.dumps(key) + "\n").encode()
-    return files | {name: (master.path.parent / name).read_bytes() for name in master.files}
+    for name in autograder.files:
+        files[name] = (master.path.parent / name).read_bytes()
+        if any(map(MARKER.fullmatch, files[name].decode(errors="replace").splitlines())):
+            raise ValueError(
+                f"{name} would go to the students with its solution or hidden tests. Those are "
+                "removed only from the master, so move them into it."
+            )
+    return files
 
 
 def _is_untouched(path: Path) -> bool:

@@ -54,7 +54,7 @@ def grade_class(
         raise ValueError(f"{path} would be overwritten. Rename it, or keep it elsewhere.")
     folder = ClassFolder(output, master)
     MarksSheet(output / "marks.csv"), AdjustmentsSheet(output / "adjustments.csv")
-    found = find_submissions(submissions, [output, master.path, *given])
+    found = find_submissions(submissions, [output, master.path, *given], master.name)
     book = _gradebook(master, folder, options)
     for name in "late_penalty", "late_penalty_per_day":
         if getattr(options, name) is not None:

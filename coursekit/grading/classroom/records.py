@@ -109,8 +109,8 @@ class ClassFolder:
             )
 
     def add(self, submissions: list[Submission]) -> list[str]:
-        """Take submissions into the class, and say who left it."""
-        source, keys = str(submissions[0].source), set()
+        """Take submissions into the class, and say who left it and whose work was replaced."""
+        source, keys, renewed = str(submissions[0].source), set(), []
         before = {key for key, record in self.records.items() if source in record.sources}
         for submission in tqdm(submissions, "Copying", leave=False, disable=None, delay=1):
             new = self._copy(submission)
@@ -123,6 +123,7 @@ class ClassFolder:
             elif not (old and new.digest in old.replaced and len(new.sources) > 1):
                 new.replaced = [*old.replaced, old.digest] if old else []
                 self.records[key] = new  # but an older download never undoes a resubmission
+                renewed += [old.student] if old else []
         # A source that still has most of its students has lost the others on purpose.
         gone = sorted(before - keys) if 2 * len(before & keys) > len(before) else []
         names = [self.records.pop(k).student for k in gone if self.records[k].sources == [source]]
@@ -141,7 +142,8 @@ class ClassFolder:
         names += absent
         self.save()
         left = f"{counted(len(names), 'student')} no longer among the submissions, and left out"
-        return [f"{left}: {listed(names)}."] if names else []
+        news = {left: names, "New work takes the place of the earlier": renewed}
+        return [f"{what}: {listed(who)}." for what, who in news.items() if who]
 
     def _copy(self, submission: Submission) -> Record:
         record = Record(submission.student, submission.platform, submission.platform_id)

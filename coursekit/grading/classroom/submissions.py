@@ -159,7 +159,7 @@ def _listing(source: Path) -> Iterator[tuple[str, int]]:
         raise ValueError(f"{source} is not a folder, a notebook or a complete zip file.")
 
 
-def find_submissions(source: Path, ignore: list[Path]) -> list[Submission]:
+def find_submissions(source: Path, ignore: list[Path], assignment: str = "") -> list[Submission]:
     """The submissions, by student. Files at or under the `ignore` paths are not among them."""
     source, entries, total = source.resolve(), [], 0
     skipped = [
@@ -183,6 +183,13 @@ def find_submissions(source: Path, ignore: list[Path]) -> list[Submission]:
         ):
             entries.append((member, parts, size))
     entries = _unwrapped(entries, source)
+    # The assignment's own name says nothing of whose the work is, but its folder's name does.
+    notebooks = [parts for _, parts, _ in entries if parts[-1].lower().endswith(".ipynb")]
+    if {_owner("/".join(parts)).casefold() for parts in notebooks} == {assignment.casefold()}:
+        if source.suffix.lower() == ".ipynb":
+            raise ValueError(f"{source.name} could be anyone's. Rename it after the student.")
+        name = source.name if source.is_dir() else source.stem
+        entries = [(member, [name, *parts], size) for member, parts, size in entries]
 
     groups: dict[tuple[str, str], list[File]] = defaultdict(list)
     details, late = {}, set()
@@ -202,9 +209,8 @@ def find_submissions(source: Path, ignore: list[Path]) -> list[Submission]:
                 late |= {member} if match["late"] else set()
         elif rest:
             key, path = (first, ""), "/".join(rest)
-        else:  # a second download of ana.ipynb is called ana (1).ipynb
-            stem = re.sub(r"(?i)\.ipynb(\.\w+)?$|\.\w{1,5}$", "", first)
-            key, path = (re.sub(r"(?i) ?\(\d+\)$|[ -]+copy ?\d*$", "", stem) or first, ""), first
+        else:
+            key, path = (_owner(first), ""), first
         groups[key] += (
             [File(member, path, size, upload)] if path and not member.endswith("/") else []
         )
@@ -219,6 +225,12 @@ def find_submissions(source: Path, ignore: list[Path]) -> list[Submission]:
         platform = details.get((name, number), "")
         found.append(Submission(name, source, tuple(sorted(files)), platform, number, is_late))
     return found
+
+
+def _owner(file: str) -> str:
+    """Whose a file is. A second download of ana.ipynb is called ana (1).ipynb."""
+    stem = re.sub(r"(?i)\.ipynb(\.\w+)?$|\.\w{1,5}$", "", file)
+    return re.sub(r"(?i) ?\(\d+\)$|[ -]+copy ?\d*$", "", stem) or file
 
 
 def _unwrapped(

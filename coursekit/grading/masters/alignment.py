@@ -14,6 +14,10 @@ from coursekit.grading.masters.master import STUDENT_ID, TERM, Cell, Master, tex
 from coursekit.grading.masters.names import DEFINITIONS, bound_by, names_in, statements_of
 
 MAX_CELLS, MAX_TEXT = 2000, 2_000_000  # in one submission, outputs aside
+MAX_SHOWN = 500  # characters of a saved output that is compared with the grader's own run
+MIN_COMMENT = 40  # characters of comments in one cell that could be a written answer
+# If only one of two runs gives such a warning, their libraries may behave differently.
+VERSION_WARNINGS = {"FutureWarning", "ChainedAssignmentError", "SettingWithCopyWarning"}
 
 
 class Ungradable(Exception):
@@ -27,6 +31,8 @@ class Code(NamedTuple):
     position: int = 0  # of its cell in the student's notebook, from 1; 0 if it is the master's
     ran: bool = False  # it ran without an error
     error: tuple[str, str] = ("", "")  # the name and the message of the error that it gave
+    shown: str = ""  # what it printed and the value of its last line, if those are short
+    warnings: frozenset[str] = frozenset()  # their kinds
 
 
 @dataclass
@@ -40,6 +46,7 @@ class Alignment:
     notes: dict[int, str] = field(default_factory=dict)  # text outside answer cells, by position
     passed: set[int] = field(default_factory=set)  # checks that ran for the student without error
     errors: set[tuple[str, str]] = field(default_factory=set)  # all that the student saw
+    warnings: set[str] = field(default_factory=set)  # likewise
     claimed: str | None = None  # the assignment that the notebook says it is
     newer_python: bool = False
     other_term: bool = False
@@ -56,15 +63,28 @@ def _entry(holder: Any, *keys: str) -> Any:
     return holder if isinstance(holder, str) else None
 
 
+def _text(holder: Any, key: str) -> str:
+    """Saved text, which a file holds as one string or as lines."""
+    text = holder.get(key) if isinstance(holder, dict) else None
+    return "".join(map(str, text)) if isinstance(text, list) else _entry(holder, key) or ""
+
+
 def _code(cell: dict[str, Any], text: str, position: int) -> Code:
     outputs = cell.get("outputs")
-    errors = [
-        (name, _entry(output, "evalue") or "")
-        for output in (outputs if isinstance(outputs, list) else [])
-        if (name := _entry(output, "ename"))
-    ]
-    ran = bool(cell.get("execution_count") or outputs) and not errors
-    return Code(text, position, ran, *errors[:1])
+    if not outputs or not isinstance(outputs, list):
+        return Code(text, position, bool(cell.get("execution_count")))
+    errors, shown, warned = [], [], set()
+    for output in outputs:
+        if name := _entry(output, "ename"):
+            errors.append((name, _entry(output, "evalue") or ""))
+        elif _entry(output, "name") == "stderr":
+            warned.update(re.findall(r":\d{1,6}: (\w+): ", _text(output, "text")))
+        elif _entry(output, "output_type") == "execute_result":
+            shown.append(_text(output.get("data"), "text/plain"))
+        else:
+            shown.append(_text(output, "text"))
+    short = "".join(shown) if sum(map(len, shown)) <= MAX_SHOWN else ""
+    return Code(text, position, not errors, [*errors, ("", "")][0], short, frozenset(warned))
 
 
 def read_submission(content: bytes) -> tuple[list[dict[str, Any]], Any]:
@@ -193,6 +213,7 @@ def align(master: Master, content: bytes) -> Alignment:
         text, code = each["text"], each["code"]
         result.other_term |= bool(terms) and any(term not in terms for term in _term(text))
         result.errors.add(code.error)
+        result.warnings |= code.warnings
         anchor = cell.number if cell else anchor
         changed = cell is None or _without_spaces(text) != _without_spaces(cell.released)
         if cell is not None and cell.is_answer:
@@ -209,7 +230,7 @@ def align(master: Master, content: bytes) -> Alignment:
             result.code[anchor].append(code)  # an answer runs even if it became markdown
         elif cell.kind == "code":
             place = result.code if cell.is_test else result.after
-            place[anchor] += [code._replace(source=added) for added in _additions(text, cell)]
+            place[anchor] += [code._replace(source=s, shown="") for s in _additions(text, cell)]
         elif not cell.is_answer and each["kind"] == "code":
             result.after[anchor].append(code)
         elif not cell.is_answer and (added := _added_lines(text, cell.released)):
@@ -232,4 +253,10 @@ def align(master: Master, content: bytes) -> Alignment:
             result.written[cell.number] = text if text or own is not None else None
             typed_into = questions[cell.number - 1] + questions[cell.number]
             result.places[cell.number] = sorted([*typed_into, *(part.position for part in parts)])
+    if not all(result.written.values()):  # the answer may be a comment beside some code
+        known = "\n".join(cell.released for cell in master.cells)
+        for code in (each["code"] for each in cells if each["kind"] == "code"):
+            comments = re.findall(r"(?m)(?:^|\s)# *(.+)", code.source)
+            if len(added := " ".join(c for c in comments if c not in known)) >= MIN_COMMENT:
+                result.notes.setdefault(code.position, added)
     return result

@@ -1,18 +1,16 @@
 """A master notebook in nbgrader's format, and the student copy that it gives."""
 
-import ast
 import hashlib
 import json
-import os
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from coursekit.grading.masters import markers
+from coursekit.grading.masters.companions import files_named, files_needed
 from coursekit.grading.masters.installing import INSTALL_CELL
 from coursekit.grading.masters.names import names_in, names_of, parse, statements_of
 
@@ -166,31 +164,20 @@ class Master:
     @cached_property
     def files(self) -> list[str]:
         """The files beside the master that the student copy names or imports. They go with it."""
-        folder = self.path.parent
-
-        def named(texts: Iterable[str]) -> set[str]:
-            return set(_files_named("\n".join(texts), folder))
-
-        def code(source: str) -> str:  # without its comments
-            return "\n".join(map(ast.unparse, statements_of(source)))
-
-        programs = [cell for cell in self.cells if cell.kind == "code"]
-        needed = named(code(cell.released) for cell in programs)
-        needed |= named(
-            (folder / f).read_text(errors="replace", encoding="utf-8")
-            for f in needed
-            if f.endswith(".py")
-        )
-        # A file that the text mentions goes too, unless only hidden tests read it: that is a key.
-        keys = named(c.source for c in programs if c.is_test) - named(
-            code(c.source) for c in programs if not c.is_test
-        )
-        return sorted(needed | named(c.released for c in self.cells if c.kind != "code") - keys)
+        folder, programs = self.path.parent, [cell for cell in self.cells if cell.kind == "code"]
+        needed = files_needed((cell.released for cell in programs), folder)
+        # A file that only the text mentions goes too, unless it looks like a key.
+        keys = files_named((c.source for c in programs if c.is_test), folder)
+        keys -= files_needed((c.source for c in programs if not c.is_test), folder)
+        mentioned = files_named((c.released for c in self.cells if c.kind != "code"), folder)
+        keys |= {name for name in mentioned if re.search("(?i)solution|answer", Path(name).name)}
+        return sorted(needed | mentioned - keys)
 
     @cached_property
     def inputs(self) -> list[str]:
         """Those, and the files that only the solutions or the hidden tests name."""
-        return _files_named("\n".join(cell.source for cell in self.cells), self.path.parent)
+        sources, folder = [cell.source for cell in self.cells], self.path.parent
+        return sorted(files_named(sources, folder) | files_needed(sources, folder))
 
     def student_copy(self) -> dict[str, Any]:
         """The notebook for students. It is built from scratch, so that nothing else comes along."""
@@ -227,17 +214,6 @@ class Master:
         language = {"name": "python", "pygments_lexer": "ipython3"}
         metadata = {"coursekit": stamp, "kernelspec": kernel, "language_info": language}
         return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-
-
-def _files_named(text: str, folder: Path) -> list[str]:
-    quoted = [match[1] for match in re.findall(r"""(["'`])([^"'`\n]{1,200})\1""", text)]
-    words = {word.rstrip(".") for word in [*re.findall(r"[\w./-]{1,200}", text), *quoted]}
-    named = {word for word in words if "." in word[1:]}
-    named |= {f"{module}.py" for module in re.findall(r"^\s*(?:from|import) (\w+)", text, re.M)}
-    places = [folder, *(folder / word for word in quoted if os.path.isdir(folder / word))]
-    paths = (Path(os.path.normpath(place / name)) for place in places for name in named)
-    found = {path for path in paths if path.is_relative_to(folder) and os.path.isfile(path)}
-    return sorted(p.relative_to(folder).as_posix() for p in found if p.suffix.lower() != ".ipynb")
 
 
 def read_master(path: Path) -> Master:

@@ -13,15 +13,22 @@ import numpy as np
 from coursekit.checks.forbidden import Forbidden
 from coursekit.checks.mistakes import WRONG, Mistake
 from coursekit.checks.student_ids import tidy_id
-from coursekit.grading.masters.alignment import Alignment, Code
+from coursekit.grading.masters.alignment import VERSION_WARNINGS, Alignment, Code
 from coursekit.grading.masters.master import STUDENT_ID, Cell, Master
 from coursekit.grading.masters.names import SCOPES, bound_by, names_of, statements_of
 from coursekit.grading.sandbox.incidents import Cells, mentions, touched
 from coursekit.grading.sandbox.namespace import Namespace
-from coursekit.grading.sandbox.program import FILENAME, Program
+from coursekit.grading.sandbox.processes import SandboxError
+from coursekit.grading.sandbox.program import FILENAME, Program, Test
 from coursekit.grading.sandbox.remote import Remote
 from coursekit.grading.sandbox.results import NO_ANSWER, Mark
-from coursekit.grading.sandbox.session import CheckAborted, Failure
+from coursekit.grading.sandbox.session import (
+    CheckAborted,
+    Failure,
+    SubmissionTimeout,
+    TooMuchWritten,
+)
+from coursekit.grading.sandbox.timer import TimeLimitExceeded
 
 SEEDED = re.compile(r"(?i)(seed|default_rng|RandomState)\([^)]|(random_state|rng) ?= ?[\w.]+[,)]")
 DRAWS = re.compile(r"random\.|default_rng|\.sample\(")
@@ -90,6 +97,7 @@ class Attempt:
                 exec(statement, self.namespace)
             except (Exception, CheckAborted):  # it depends on an answer, such as the student ID
                 self._unprepared.append(statement)
+        self.remote.seeds.take()  # the student's process has run the same cell
 
     def _follow(self, cell: Cell) -> None:
         """Do on the tests' side what a given cell or an answer has done on the student's."""
@@ -161,7 +169,36 @@ class Attempt:
         return next(reasons, "")
 
     def _check(self, cell: Cell) -> Mark:
-        test = self.program.tests[cell.number]
+        """Run a check, and doubt it if one kernel, or the student's libraries, might disagree."""
+        test, remote = self.program.tests[cell.number], self.remote
+        turn = remote.session.begin_turn(test.sees_sharing)
+        if turn.watch:
+            self.namespace.forget()
+        mark, doubts = self._run_test(cell, test), {}
+        if mark.reason and (kinds := (turn.warnings & VERSION_WARNINGS) - self.work.warnings):
+            doubts["versions"] = f"a {min(kinds)} that the student did not see"
+        if mark.points and turn.shares:
+            doubts["sharing"] = f"a result is no copy, which check {cell.grade_id} cannot see"
+        if mark.points and (names := self._changed_data(test)):
+            doubts["data"] = f"`{min(names)}` was changed, which check {cell.grade_id} cannot see"
+        # If the master's own solutions do the same, the check is not about that.
+        doubts = {f"({kind} in cell {cell.number})": text for kind, text in doubts.items()}
+        remote.paths |= doubts.keys() if remote.learn else set()
+        texts = (text for key, text in doubts.items() if key not in remote.paths)
+        return mark._replace(doubt=mark.doubt or next(texts, "")) if doubts else mark
+
+    def _changed_data(self, test: Test) -> frozenset[str]:
+        """The names of given data of which an assert holds, but not in the student's process."""
+        for condition, names in test.asserts:
+            with contextlib.suppress(Exception, CheckAborted):
+                theirs = {name: self.remote.get(name) for name in names}
+                if eval(condition, self.namespace) and not _holds(
+                    condition, self.namespace | theirs
+                ):
+                    return names
+        return frozenset()
+
+    def _run_test(self, cell: Cell, test: Test) -> Mark:
         self.namespace.shared = test.shared
         try:
             exec(test.body, self.namespace)
@@ -170,7 +207,9 @@ class Attempt:
             return Mark(
                 0, f"The check could not finish: {stop}.", detail=str(stop), doubt=str(stop)
             )
-        except Exception as problem:
+        except (SubmissionTimeout, TimeLimitExceeded, TooMuchWritten, SandboxError):
+            raise
+        except BaseException as problem:  # which is all that `pytest.raises` gives
             mark = self._failed(cell, problem)._replace(detail=_described(problem))
             if cell.number in self.work.passed and _is_visible(problem, cell) and not mark.missing:
                 answers = names_of(cell.source).read & self.master.answer_names.keys()
@@ -185,11 +224,17 @@ class Attempt:
         detail = f"it ends in the number {credit}, which counts as its points"
         return Mark(share, "Partly right." if share else WRONG, detail=detail)
 
-    def _failed(self, cell: Cell, problem: Exception) -> Mark:
+    def _failed(self, cell: Cell, problem: BaseException) -> Mark:
         if isinstance(problem, Mistake):
             return Mark(0, str(problem), problem.recognised, doubt=problem.doubt)
         if isinstance(problem, Forbidden):
             return Mark(0, str(problem), recognised=True)
+        if isinstance(problem, Warning) and not hasattr(problem, "student_failure"):
+            is_own = isinstance(problem, RuntimeWarning)
+            doubt = (
+                "" if is_own else f"a {type(problem).__name__}, which another version may not give"
+            )
+            return Mark(0, f"Your code gave a {type(problem).__name__}.", doubt=doubt)
         blank = any(self.namespace.get(name) is ... for name in names_of(cell.source).read)
         if isinstance(problem, NotImplementedError) or blank:
             return Mark(0, NO_ANSWER, missing=True)
@@ -206,11 +251,17 @@ class Attempt:
             reason = f"`{problem.name}` is not defined. Did its cell run without an error?"
         elif missing:
             reason = "The check needs something that an earlier part did not provide."
-        elif isinstance(problem, AssertionError):
+        elif isinstance(problem, AssertionError) or not isinstance(problem, Exception):
             reason = WRONG
         else:
             reason = "The result has the wrong type or shape."
         return Mark(0, reason, missing=missing)
+
+
+def _holds(condition: Any, names: dict[str, Any]) -> bool:
+    with contextlib.suppress(Exception):
+        return bool(eval(condition, names))
+    return False
 
 
 def _functions(source: str) -> set[str]:
@@ -230,7 +281,7 @@ def _is_choice(value: Any) -> bool:
     return isinstance(value, str | bool | np.bool_) or (isinstance(value, int) and 0 <= value < 10)
 
 
-def _is_visible(problem: Exception, cell: Cell) -> bool:
+def _is_visible(problem: BaseException, cell: Cell) -> bool:
     """Whether a check failed on a line that the student has too."""
     frames = traceback.walk_tb(problem.__traceback__)
     number = next(line for frame, line in frames if frame.f_code.co_filename == FILENAME)
@@ -245,7 +296,7 @@ def _draws_unseeded(cell: Cell, namespace: Namespace) -> bool:
     return shared or (not SEEDED.search(cell.source) and bool(DRAWS.search(cell.source)))
 
 
-def _described(problem: Exception) -> str:
+def _described(problem: BaseException) -> str:
     with contextlib.suppress(Exception, CheckAborted):  # its text may be a student's object
         lines = [f"{type(problem).__name__}: {problem}", *getattr(problem, "__notes__", [])]
         return "\n".join(lines)[:1000]

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import pickle
+import re
 import shutil
 import sys
 import tempfile
@@ -21,7 +22,7 @@ from coursekit.grading.masters.names import names_of, statements_of
 from coursekit.grading.sandbox.attempt import Attempt
 from coursekit.grading.sandbox.incidents import Cells
 from coursekit.grading.sandbox.limits import GRACE_SECONDS, MAX_FILES, Limits
-from coursekit.grading.sandbox.namespace import MainModule
+from coursekit.grading.sandbox.namespace import MainModule, Namespace
 from coursekit.grading.sandbox.processes import Sandbox, SandboxError
 from coursekit.grading.sandbox.program import Program
 from coursekit.grading.sandbox.remote import Remote
@@ -41,16 +42,20 @@ class Autograder:
         self.master, self.limits, self.program = master, limits, Program(master)
         # macOS has fork too, but its system libraries are not safe after one.
         self._forks = sys.platform == "linux" if forks is None else forks
-        self._local = {Path(name).stem for name in master.inputs}
-        self._modules = [name for name in master.modules if name not in self._local]
+        self._local = {Path(name).parts[0].removesuffix(".py") for name in master.inputs}
+        self._modules = self._installed(master.modules)
         # The key says whether a sandbox has the extra modules too.
         self._sandboxes = {False: Sandbox(self._modules, limits, self._forks)}
         self._extra: list[str] = []
         self._object_paths = set[str]()
         # What is cached here is worked out once, and not in each fresh process.
-        self._files, self._headings = master.files, master.headings
+        self.files, self._headings = master.files, master.headings
         for cell in (cell for cell in master.cells if cell.kind == "code"):
             names_of(cell.source)
+
+    def _installed(self, names: Iterable[str]) -> list[str]:
+        """Some modules, or names in them, without those that lie beside the master."""
+        return [name for name in names if re.split("[.:]", name)[0] not in self._local]
 
     def close(self) -> None:
         """End the sandboxes."""
@@ -64,6 +69,12 @@ class Autograder:
     def run_master(self, notebook: bytes) -> MasterRun:
         """Grade the master's own solutions, and learn where tests use objects."""
         run = self._afresh(notebook, [], True)
+        # A file that the notebook writes may hold the answers of the instructor's last run.
+        for name in sorted(set(run.files_written).intersection(self.files)):
+            self.files = [other for other in self.files if other != name]
+            without = self._afresh(notebook, [], True).result
+            if (without.marks, without.errors) != (run.result.marks, run.result.errors):
+                self.files.append(name)
         self._object_paths = run.object_paths
         if not run.result.status:
             align(self.master, notebook)  # for its caches, which each fresh process inherits
@@ -74,16 +85,16 @@ class Autograder:
         cells = [cell for cell in self.master.cells if cell.is_test or cell.is_given]
         names = libraries_in([s for cell in cells for s in statements_of(cell.source)])
         if self._forks:
-            warm_up(name for name in names if name.partition(":")[0] not in self._local)
+            warm_up(self._installed(names))
 
     def preload(self, run: MasterRun) -> None:
         """Import what the master needed, on both sides, so that no submission has to."""
         if not self._forks:
             return
-        self._modules = [name for name in run.student_modules if name not in self._local]
+        self._modules = self._installed(run.student_modules)
         self._extra = [name for name in POPULAR if name not in run.student_modules]
         self._sandboxes[False].preload(self._modules)
-        warm_up(name for name in run.test_modules if name not in self._local)
+        warm_up(self._installed(run.test_modules))
 
     def _sandbox_for(self, notebook: bytes, files: Files) -> Sandbox:
         """A small process forks quickly, so popular libraries wait in a second sandbox."""
@@ -100,7 +111,7 @@ class Autograder:
         task = notebook, files, is_master
         if not self._forks:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                setup = self.master, self.limits, self._object_paths
+                setup = self.master, self.limits, self._object_paths, self.files
                 return pool.submit(_run_in_new_python, *setup, *task).result()
         sandbox = self._sandbox_for(notebook, files)
         reading, writing = os.pipe()
@@ -148,7 +159,7 @@ class Autograder:
         """A session, in a new folder with the master's files and the student's."""
         with tempfile.TemporaryDirectory(prefix="coursekit-", ignore_cleanup_errors=True) as folder:
             scratch = Path(folder)
-            for name in self._files:
+            for name in self.files:
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(self.master.path.parent / name, scratch / name)
             for name, content in files:
@@ -168,7 +179,7 @@ class Autograder:
             remote = Remote(session, self._object_paths, learn=is_master)
             attempt = Attempt(self.master, self.program, work, remote)
             before = _stamps(scratch) if is_master else {}
-            with _as_notebook(self.master.path.parent, MainModule(attempt.namespace)):
+            with _as_notebook(self.master.path.parent, attempt.namespace):
                 attempt.run()
                 run.result.student_id = attempt.student_id()
             if is_master:
@@ -249,23 +260,31 @@ def _refused(status: str, repeatable: bool = True) -> MasterRun:
     return MasterRun(RunResult(status, repeatable=repeatable), [], {}, set(), [], [])
 
 
-def _run_in_new_python(master: Master, limits: Limits, paths: set[str], *task: Any) -> MasterRun:
+def _run_in_new_python(
+    master: Master, limits: Limits, paths: set[str], files: list[str], *task: Any
+) -> MasterRun:
     with contextlib.closing(Autograder(master, limits, forks=False)) as autograder:
-        autograder._object_paths = paths
+        autograder._object_paths, autograder.files = paths, files
         return autograder._run(autograder._sandboxes[False], *task)
 
 
 def _stamps(folder: Path) -> dict[str, int]:
     """When each file of a folder, and of those directly in it, was last written."""
     paths = islice(chain(folder.glob("*"), folder.glob("*/*")), 1000)
-    return {path.name: path.lstat().st_mtime_ns for path in paths if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.lstat().st_mtime_ns
+        for path in paths
+        if path.is_file()
+    }
 
 
 @contextlib.contextmanager
-def _as_notebook(folder: Path, main: Any) -> Iterator[None]:
+def _as_notebook(folder: Path, namespace: Namespace) -> Iterator[None]:
     """Run tests beside their master, with their output and warnings put aside."""
     sys.path.insert(0, str(folder.resolve()))
-    own, sys.modules["__main__"] = sys.modules["__main__"], main
+    stand_ins: Any = {"__main__": MainModule(namespace), "builtins": namespace.builtins}
+    own = {name: sys.modules[name] for name in stand_ins}
+    sys.modules.update(stand_ins)
     try:
         with (
             contextlib.chdir(folder),
@@ -275,4 +294,4 @@ def _as_notebook(folder: Path, main: Any) -> Iterator[None]:
         ):
             yield
     finally:
-        sys.modules["__main__"] = own
+        sys.modules.update(own)

@@ -2,15 +2,16 @@
 
 import ast
 import contextlib
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from coursekit.grading.masters.alignment import Alignment, Code
+from coursekit.grading.masters.alignment import VERSION_WARNINGS, Alignment, Code
 from coursekit.grading.masters.names import DEFINITIONS, bound_by, names_in, parse, statements_of
-from coursekit.grading.sandbox.session import Failure, Session
+from coursekit.grading.sandbox.session import Failure, Session, Turn
 
 MAX_SKIPPED = 50  # statements or lines of one cell
 # Code that can give another result here than it gave the student, and yet raise no error.
@@ -18,7 +19,10 @@ UNREPEATABLE = {
     "the output of a shell command": re.compile(r"= *!|\.getoutput\("),
     "a file outside the submission": re.compile(r"""['"](/\w+/|~/|[A-Za-z]:[\\/]|https?://)"""),
     "a library that may be missing here": re.compile(r"try:\s+(import|from) "),
+    "the type of text in pandas": re.compile(r"""dtypes? *[=!]= *['"]?(object|O)\b"""),
 }
+NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?(?![\w.])")
+MAGIC = re.compile(r"(?m)^[ \t]*[%!]")  # which may print times, or is passed over here
 LAST_OUTPUT = re.compile(r"\b_\b")
 
 
@@ -50,6 +54,7 @@ class Cells:
         self.session, self.alignment = session, alignment
         self.done: list[Code] = []
         self.incidents: list[Incident] = []
+        self._turns: dict[Code, Turn] = {}  # of the cells that ran whole
 
     def is_own(self, failure: Failure, code: Code | None = None) -> bool:
         """Whether the student's work explains an error: they saw it, or it happens anywhere."""
@@ -70,6 +75,7 @@ class Cells:
         running, start = code, 0
         for _ in range(MAX_SKIPPED):
             if (failure := self.session.run(running, start)) is None:
+                self._turns |= {} if start else {code: self.session.turn}
                 return
             statements = statements_of(running.source)
             failed = statements[failure.statement :][:1] if failure.statement >= 0 else []
@@ -115,6 +121,11 @@ class Cells:
                 for read, written in _steps(code.source):
                     if "_" in read:
                         yield written, f"cell {code.position} uses _, the last output"
+        for code in (code for code in own if code in self._turns):
+            if how := _difference(code, self._turns[code], self.alignment.warnings):
+                used = {name for read, written in _steps(code.source) for name in read | written}
+                theirs = {name for c in own for _, written in _steps(c.source) for name in written}
+                yield frozenset(used & theirs), f"cell {code.position} {how}"
 
     def _follows_from_others(self, failed: list[ast.stmt]) -> bool:
         suspect = [name for incident in self.incidents for name in incident.suspect or ()]
@@ -134,6 +145,20 @@ class Cells:
                 for read, written in _steps(text) if mentions(text, sources) else []:
                     sources |= read if written & sources else set()
         return sources
+
+
+def _difference(code: Code, turn: Turn, seen: set[str]) -> str:
+    """How a cell's run here differs from the one that is saved in the notebook."""
+    if kinds := VERSION_WARNINGS & (turn.warnings - seen):
+        return f"gives a {min(kinds)} that the student did not see"
+    if kinds := VERSION_WARNINGS & (code.warnings - turn.warnings):
+        return f"gave the student a {min(kinds)}, so their libraries differ"
+    if code.ran and not MAGIC.search(code.source):
+        here = list(map(float, NUMBER.findall(turn.printed[:10_000])))
+        for saved in NUMBER.findall(code.shown):
+            if not any(math.isclose(float(saved), x, rel_tol=1e-4, abs_tol=1e-9) for x in here):
+                return f"showed {saved} to the student, but does not here"
+    return ""
 
 
 def mentions(source: str, names: Iterable[str]) -> bool:

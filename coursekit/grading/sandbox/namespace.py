@@ -1,5 +1,6 @@
 """The names that tests see, and which of a test's changes the student's functions see."""
 
+import builtins
 import contextlib
 import pkgutil
 from collections.abc import Iterable
@@ -15,6 +16,9 @@ class Namespace(dict[str, Any]):
 
     def __init__(self, remote: Remote, patched: list[tuple[str, str]]) -> None:
         super().__init__(__name__="__main__", display=lambda *values, **options: None)
+        # A test may replace `sum` or `open` in this copy. The grader goes on with the real ones.
+        self.builtins = self["__builtins__"] = ModuleType("builtins")
+        vars(self.builtins).update(vars(builtins))
         self.remote, self.patched = remote, patched
         self.theirs, self.deleted = set[str](), set[str]()
         self.fetched: dict[str, Any] = {}
@@ -74,7 +78,8 @@ class Namespace(dict[str, Any]):
             if isinstance(owner, type)
             else owner.__name__
         )
-        if home.startswith("__main__"):
+        # What a function prints comes back by itself.
+        if home.startswith("__main__") or (home == "sys" and name in ("stdout", "stderr")):
             return []
         if not hasattr(owner, name):
             return [[home, name]]

@@ -78,7 +78,7 @@ class Sandbox:
         environment |= {name: self._home.name for name in ("HOME", "USERPROFILE", "IPYTHONDIR")}
         # The font cache can take seconds to build, so it is kept from one run to the next.
         fonts = platformdirs.user_cache_path("coursekit", appauthor=False) / "matplotlib"
-        environment |= {"MPLBACKEND": "agg", "MPLCONFIGDIR": str(fonts)}
+        environment |= {"MPLBACKEND": f"module://{__package__}.backend", "MPLCONFIGDIR": str(fonts)}
         environment |= {"JOBLIB_MULTIPROCESSING": "0", "PYTHONHASHSEED": "0"}
         environment |= {name: os.environ[name] for name in PASSED_ON.split() if name in os.environ}
         environment["PATH"] = os.defpath

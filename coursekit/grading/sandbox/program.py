@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import builtins
+from collections import Counter
 from typing import Any, NamedTuple
 
 from coursekit.grading.masters.master import Cell, Master
@@ -26,6 +27,8 @@ class Test(NamedTuple):
     before: list[str]  # the imports and functions in its visible part, which answers may use
     after: list[str]  # and the assignments
     shared: set[str]  # the global names whose changes the student's functions must see
+    sees_sharing: bool  # whether it could tell a copy from the original
+    asserts: list[tuple[Any, frozenset[str]]]  # those on given data alone, and the names of those
 
 
 class Program:
@@ -36,7 +39,9 @@ class Program:
         self.given = _needed_by_tests(code)
         solutions = [s for cell in code if not cell.is_test for s in statements_of(cell.source)]
         inputs = {name for s in solutions if isinstance(s, SCOPES) for name in names_in(s).read}
-        self.tests = {cell.number: _test(cell, inputs) for cell in code if cell.is_test}
+        given = {name for cell in code if cell.is_given for name in _assigned(cell.source)}
+        answers = {name for c in code if c.is_answer for name in names_of(c.source).bound}
+        self.tests = {c.number: _test(c, inputs, given, answers) for c in code if c.is_test}
         # The attributes that some test replaces, as the text of their owner and their name.
         self.patched = sorted({each for cell in code if cell.is_test for each in _patched(cell)})
 
@@ -77,7 +82,7 @@ def _needed_by_tests(cells: list[Cell]) -> dict[int, list[Any]]:
     return code
 
 
-def _test(cell: Cell, inputs: set[str]) -> Test:
+def _test(cell: Cell, inputs: set[str], given: set[str], answers: set[str]) -> Test:
     """Compile a check. `inputs` are the global names that the master's own functions read."""
     body = [s for s in statements_of(cell.source) if not _is_magic(s)]
     visible = statements_of(cell.released)
@@ -94,8 +99,57 @@ def _test(cell: Cell, inputs: set[str]) -> Test:
     if body and isinstance(final := body[-1], ast.Expr):
         body, last = body[:-1], compile(ast.Expression(final.value), FILENAME, "eval")
     return Test(
-        _compiled(body), last, [*map(ast.unparse, before)], [*map(ast.unparse, after)], shared
+        _compiled(body),
+        last,
+        [*map(ast.unparse, before)],
+        [*map(ast.unparse, after)],
+        shared,
+        _sees_sharing(cell, answers),
+        _asserts_on(given - bound, body, answers),
     )
+
+
+def _assigned(source: str) -> set[str]:
+    """The names that a cell sets, without its functions and classes."""
+    statements = [s for s in statements_of(source) if not isinstance(s, SCOPES)]
+    return {name for statement in statements for name in names_in(statement).bound}
+
+
+def _sees_sharing(cell: Cell, answers: set[str]) -> bool:
+    """Whether a check asks for identity, alters a value, or keeps two results of one function."""
+    kept, counts = Counter[str](), set[str]()
+    for node in ast.walk(ast.Module(statements_of(cell.source), [])):
+        match node:
+            case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[other]):
+                if not isinstance(other, ast.Constant):
+                    return True
+            case (
+                ast.Name(id="id")
+                | ast.Attribute(attr="shares_memory" | "may_share_memory" | "base")
+            ):
+                return True
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant()):
+                counts.add(name)
+            case ast.AugAssign(target=ast.Name(id=name)) if name not in counts:
+                return True
+            case ast.Assign(value=ast.Call(func=ast.Name(id=name))) if name in answers:
+                kept[name] += 1
+    return bool(names_of(cell.source).changed) or max(kept.values(), default=0) > 1
+
+
+def _asserts_on(
+    given: set[str], body: list[ast.stmt], answers: set[str]
+) -> list[tuple[Any, frozenset[str]]]:
+    """The asserts that read given data and no answer, so they ask whether those are unchanged."""
+    found, answers = [], set(answers)
+    for statement in body:
+        names = names_in(statement)
+        if names.read & answers:
+            answers |= names.bound | names.changed
+        elif isinstance(statement, ast.Assert) and names.read & given:
+            condition = compile(ast.Expression(statement.test), FILENAME, "eval")
+            found.append((condition, names.read & given))
+    return found
 
 
 def _patched(cell: Cell) -> list[tuple[str, str]]:

@@ -1,13 +1,15 @@
 """A student's values as the tests see them: copies of plain data, and stand-ins for the rest."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from coursekit.checks import serialisation
-from coursekit.grading.sandbox.session import CheckAborted, Session, known_classes
+from coursekit.grading.sandbox import effects
+from coursekit.grading.sandbox.session import CheckAborted, Session, known_classes, warnings_in
 
 NOT_PLAIN = "the result is not plain data (numbers, text, arrays, tables or containers of them)"
 PLAIN_MODULES = ("builtins", "numpy", "pandas", "datetime", "decimal", "fractions", "collections")
@@ -34,6 +36,7 @@ class Remote:
     def __init__(self, session: Session, paths: set[str], learn: bool) -> None:
         self.session, self.paths, self.learn = session, paths, learn
         self.overrides: Callable[[], list[Any]] = list
+        self.seeds = effects.Seeds()
         self._callbacks: list[Any] = []
 
     def _encode(self, value: Any) -> Any:
@@ -91,13 +94,23 @@ class Remote:
         return self._decode(reply.get("value"), f"{reference.path}.{name}")
 
     def call(self, reference: Reference, args: Any, kwargs: Any) -> Any:
-        """Call a function there, and pass on what it prints and what it does to its arguments."""
-        overrides = [[owner, name, *map(self._encode, v)] for owner, name, *v in self.overrides()]
-        request = [reference.target, self._encode([args, kwargs]), reference.forbid, overrides]
+        """Call a function there, and pass on its output, its warnings and what it changes."""
+        setting = {
+            "forbid": reference.forbid,
+            "overrides": [
+                [home, name, *map(self._encode, v)] for home, name, *v in self.overrides()
+            ],
+            "errors": effects.error_settings(),
+            "random": (states := self.seeds.take()) and self._encode(states),
+        }
+        request = [reference.target, self._encode([args, kwargs]), setting]
         self.session.was_called = True
         reply = self.session.ask("call", request, self._call_back)
-        sys.stdout.write(str(reply.get("printed", "")))
+        if printed := self.session.turn.printed:
+            sys.stdout.write(printed)
         self.session.raise_error(reply, reference.forbid)
+        for _, kind, message in warnings_in(reply) if "warnings" in reply else []:
+            warnings.warn(message, kind, stacklevel=3)
         result, changed = reply["value"]
         if changed is not None:
             new_args, new_kwargs = self._decode(changed, f"({reference.path})")

@@ -18,7 +18,6 @@ import sys
 import tempfile
 import threading
 import traceback
-import warnings
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
@@ -31,7 +30,7 @@ from traitlets.config import Config
 from coursekit.checks import serialisation
 from coursekit.checks.forbidden import Forbidden, call_without
 from coursekit.grading.masters.names import parse
-from coursekit.grading.sandbox import confinement, protocol
+from coursekit.grading.sandbox import confinement, effects, protocol
 from coursekit.grading.sandbox.timer import time_limit
 from coursekit.grading.sandbox.warming import warm_up
 
@@ -44,7 +43,7 @@ class Printed(io.StringIO):
     """Keeps the start of what is printed and drops the rest."""
 
     def write(self, text: str) -> int:
-        super().write(text[: max(MAX_PRINTED - self.tell(), 0)])
+        super().write(text[: MAX_PRINTED - self.tell()])
         return len(text)
 
 
@@ -60,10 +59,6 @@ def make_shell() -> InteractiveShell:
     multiprocessing.Pool = multiprocessing.pool.ThreadPool  # type: ignore[assignment]
     vars(concurrent.futures)["ProcessPoolExecutor"] = concurrent.futures.ThreadPoolExecutor
     return shell
-
-
-def _lineage(value: Any) -> list[list[str]]:
-    return [[kind.__module__, kind.__name__] for kind in type(value).__mro__]
 
 
 def _is_foreign(problem: BaseException) -> bool:
@@ -85,15 +80,29 @@ class Runner:
         self.shell, self.incoming, self.outgoing, self.seconds = shell, incoming, outgoing, seconds
         self.objects = dict[int, Any]()  # those that the grader holds references to
         self.statement = 0  # the number of the one that is running
+        self.turn = 0  # which counts the cells and the checks
+        self.sharing: effects.Sharing | None = None
+        self.warnings = effects.WarningLog()
+        self.warnings.take()
 
     def _encode(self, value: Any) -> Any:
         def refer(value: Any) -> dict[str, Any]:
             self.objects[id(value)] = value
             name, doc = (getattr(value, key, None) for key in ("__name__", "__doc__"))
             about = {"name": str(name or ""), "doc": doc if isinstance(doc, str) else None}
-            return about | {"id": id(value), "callable": callable(value), "class": _lineage(value)}
+            return about | {
+                "id": id(value),
+                "callable": callable(value),
+                "class": effects.lineage(value),
+            }
 
         return serialisation.encode(value, refer)
+
+    def _hand_out(self, value: Any, arguments: Any = ()) -> Any:
+        data = self._encode(value)
+        if self.sharing:
+            self.sharing.add(value, arguments)
+        return data
 
     def _decode(self, data: Any) -> Any:
         def resolve(reference: list[Any]) -> Any:
@@ -115,13 +124,21 @@ class Runner:
             raise getattr(builtins, outcome)
         return self._decode(outcome)
 
-    def run(self, source: str, number: int, start: int) -> None:
-        """Run a cell from one of its statements, as far as the first error."""
+    def run(self, source: str, number: int, start: int, shows: bool) -> None:
+        """Run a cell from one of its statements, as far as the first error.
+
+        With `shows`, the value of its last line is printed.
+        """
         name, self.statement = f"<cell {number}>", -1
+        statements = parse(source, name).body
         # One statement at a time, as in Jupyter. The shell's compiler remembers `__future__`.
-        for i, each in enumerate(parse(source, name).body[start:], start):
+        for i, each in enumerate(statements[start:], start):
             self.statement = i
-            exec(self.shell.compile(ast.Module([each], []), name, "exec"), self.shell.user_ns)
+            if shows and each is statements[-1] and isinstance(each, ast.Expr):
+                code = self.shell.compile(ast.Interactive([each]), name, "single")
+            else:
+                code = self.shell.compile(ast.Module([each], []), name, "exec")
+            exec(code, self.shell.user_ns)
 
     def modules(self) -> list[str]:
         """The modules imported so far."""
@@ -131,7 +148,7 @@ class Runner:
         """The value of a name."""
         if name not in self.shell.user_ns:
             raise NameError(name=name)
-        return self._encode(self.shell.user_ns[name])
+        return self._hand_out(self.shell.user_ns[name])
 
     def attribute(self, target: int | str, name: str, *value: Any) -> Any:
         """Read an attribute of an object or, given a value, set it."""
@@ -139,25 +156,32 @@ class Runner:
             return setattr(self._find(target), name, self._decode(*value))
         return self._encode(getattr(self._find(target), name))
 
-    def call(self, target: int | str, given: Any, forbid: list[str], overrides: list[Any]) -> Any:
+    def call(self, target: int | str, given: Any, setting: dict[str, Any]) -> Any:
         """A function's result, and its arguments if it changed them."""
         function, (args, kwargs) = self._find(target), self._decode(given)
         before = self._encode([args, kwargs])
+        if setting["random"]:
+            effects.set_states(self._decode(setting["random"]))
         with contextlib.ExitStack() as undo:
-            for owner, name, *value in overrides:
+            if setting["errors"]:
+                undo.enter_context(np.errstate(**setting["errors"]))
+            for owner, name, *value in setting["overrides"]:
                 home = pkgutil.resolve_name(owner) if owner else self.shell.user_module
                 undo.callback(_put, home, name, [vars(home)[name]] if name in vars(home) else [])
                 _put(home, name, list(map(self._decode, value)))
-            result = call_without(forbid, function, args, kwargs)
-        result, after = self._encode(result), self._encode([args, kwargs])
+            result = call_without(setting["forbid"], function, args, kwargs)
+        result, after = self._hand_out(result, [args, kwargs]), self._encode([args, kwargs])
         return result, None if json.dumps(after) == json.dumps(before) else after
 
-    def answer(self, verb: str, arguments: list[Any]) -> dict[str, Any]:
+    def answer(self, verb: str, arguments: list[Any], turn: int, watch: bool) -> dict[str, Any]:
         """Carry out one request, and describe what went wrong if it fails."""
         streams = sys.stdout, sys.stderr, sys.stdin
         sys.stdout, sys.stderr, sys.stdin = (printed := Printed()), Printed(), io.StringIO()
         try:
             with time_limit(self.seconds):
+                if turn != self.turn:
+                    self.turn, self.sharing = turn, effects.Sharing() if watch else None
+                    effects.close_figures()
                 reply = {"value": getattr(self, verb)(*arguments)}
         except BaseException as problem:
             frames = traceback.walk_tb(problem.__traceback__)
@@ -166,14 +190,19 @@ class Runner:
                 places.append([problem.filename, problem.lineno])
             own = [place for place in places if str(place[0]).startswith("<cell ")]
             reply = {
-                "error": _lineage(problem),
+                "error": effects.lineage(problem),
                 "message": problem.name if isinstance(problem, Forbidden) else str(problem)[:1000],
                 "place": own[-1] if own else None,
                 "statement": self.statement,
                 "foreign": bool(own) and _is_foreign(problem),
             }
         sys.stdout, sys.stderr, sys.stdin = streams
-        return reply | {"printed": "" if printed.closed else printed.getvalue()}
+        seen = {
+            "printed": not printed.closed and printed.getvalue(),
+            "warnings": self.warnings.take(),
+            "shares": self.sharing and self.sharing.found,
+        }
+        return reply | {name: value for name, value in seen.items() if value}
 
     def serve(self) -> list[Any]:
         """Answer requests, until the outcome of a callback comes."""
@@ -211,7 +240,6 @@ def serve(shell: InteractiveShell, incoming: IO[bytes], outgoing: IO[bytes]) -> 
             chdir(path)
 
     os.chdir = stay_inside
-    warnings.simplefilter("ignore")
     if sys.platform == "linux":
         import resource
 
@@ -238,9 +266,11 @@ def _rehearse(shell: InteractiveShell) -> None:
     tempfile.gettempdir()
     runner = Runner(shell, io.BytesIO(), io.BytesIO(), 1)
     runner.objects[0] = lambda *values: (values, [0.5], np.ones(2), np.float64(1), runner.run)
+    given = serialisation.encode([(np.ones(2), 1), {}])
+    setting: dict[str, Any] = dict.fromkeys(["random", "errors", "overrides", "forbid"], ())
     for _ in range(10):  # the interpreter specialises code that it has run several times
-        protocol.send(runner.outgoing, runner.answer("run", ["pass", 0, 0]))
-        runner.answer("call", [0, serialisation.encode([(np.ones(2), 1), {}]), [], []])
+        protocol.send(runner.outgoing, runner.answer("run", ["pass", 0, 0, False], 1, False))
+        runner.answer("call", [0, given, setting], 2, False)
 
 
 def fork_server(control: socket.socket) -> None:

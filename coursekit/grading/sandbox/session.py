@@ -3,7 +3,8 @@
 import contextlib
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from inspect import isfunction
 from typing import Any
 
 from coursekit.checks.forbidden import OWN_CODE, Forbidden
@@ -40,10 +41,32 @@ class Failure:
         return f"{self.kind}, at `{self.line}`{place}" if self.line else self.kind + place
 
 
+@dataclass
+class Turn:
+    """One cell or one check, with what the student's code did in it besides giving results."""
+
+    number: int
+    watch: bool = False  # whether to look for values that share a part
+    shares: bool = False
+    printed: str = ""  # in the last request
+    warnings: set[str] = field(default_factory=set)  # their kinds
+
+
 def known_classes(lineage: Any) -> list[type]:
     """Those of a value's classes that are loaded in this process too."""
     found = (vars(sys.modules[m]).get(name) for m, name in lineage if m in sys.modules)
     return [kind for kind in found if isinstance(kind, type)]
+
+
+def warnings_in(reply: dict[str, Any]) -> list[tuple[str, type[Warning], str]]:
+    """Each warning's kind, the nearest class that both sides know, and its message."""
+    found = []
+    with contextlib.suppress(Exception):  # the reply is the student's to forge
+        for lineage, message in reply["warnings"]:
+            kinds = (k for k in known_classes(lineage) if issubclass(k, Warning))
+            kind = next(k for k in kinds if not isfunction(k.__init__))  # it takes just a message
+            found.append((str(lineage[0][1]), kind, str(message)))
+    return found
 
 
 class Session:
@@ -56,6 +79,12 @@ class Session:
         self._cells: list[Code] = []
         self._history: list[tuple[int, int]] = []  # the runs that a new process must repeat
         self.was_called = False  # whether a test has given the student's code any input
+        self.turn = Turn(0)
+
+    def begin_turn(self, watch: bool = False) -> Turn:
+        """Say that the requests that follow belong to a new cell or check."""
+        self.turn = Turn(self.turn.number + 1, watch)
+        return self.turn
 
     def close(self) -> None:
         """End the process."""
@@ -72,21 +101,19 @@ class Session:
         while self._process is None:
             self._process, watchdog = self._stack.enter_context(self._start())
             self._watchdogs.append(watchdog)
-            earlier, self._history = self._history, []
+            earlier, self._history, turn = self._history, [], self.turn
             for number, start in earlier:
                 self._run(number, start)
+            turn.number, self.turn = self.turn.number + 1, turn
         process, watchdog = self._process, self._watchdogs[-1]
         used = sum(max(each.cpu, each.wall / WALL_FACTOR) for each in self._watchdogs)
         if used > self._limits.total_seconds:
             raise SubmissionTimeout
         try:
             watchdog.begin()
-            reply = process.ask([verb, arguments])
+            reply = process.ask([verb, arguments, self.turn.number, self.turn.watch])
             while "callback" in reply and callback:
                 reply = process.ask(callback(reply))
-        except CheckAborted:  # in a callback, for which the process would wait for ever
-            self.close()
-            raise
         except ProcessLost:
             self.close()
             if watchdog.exceeded == DISK:
@@ -95,8 +122,15 @@ class Session:
             raise CheckAborted(
                 self._too_long if is_slow else "the Python process crashed"
             ) from None
+        except BaseException:  # in a callback, for which the process would wait for ever
+            self.close()
+            raise
         finally:
             watchdog.end()
+        self.turn.printed = str(reply.get("printed", ""))
+        self.turn.shares |= "shares" in reply
+        if "warnings" in reply:
+            self.turn.warnings |= {name for name, *_ in warnings_in(reply)}
         return reply
 
     @property
@@ -139,8 +173,9 @@ class Session:
 
     def _run(self, number: int, start: int) -> Failure | None:
         code = self._cells[number]
+        self.begin_turn()
         try:
-            reply = self.ask("run", [code.source, number, start])
+            reply = self.ask("run", [code.source, number, start, bool(code.shown)])
             self._history.append((number, start))
             self.raise_error(reply)
         except CheckAborted as stop:

@@ -4,7 +4,7 @@ import csv
 import zipfile
 
 import pytest
-from platforms import Canvas, Moodle, read_rows, write_rows
+from platforms import Canvas, Moodle, read_rows, write_rows, write_zip
 from small_master import CELLS, WRITTEN, answered, as_bytes, write_master
 from test_grade_command import folder_of, grade
 
@@ -13,6 +13,7 @@ from coursekit.grading.classroom.marks import COLUMNS, TOTAL, MarksSheet, Questi
 from coursekit.grading.classroom.records import Record
 from coursekit.grading.classroom.scores import GRADED, Grade, Student
 from coursekit.grading.classroom.similarity import likenesses
+from coursekit.grading.classroom.submissions import find_submissions
 from coursekit.grading.masters.master import read_master
 from coursekit.grading.sandbox.results import Mark, RunResult
 
@@ -111,6 +112,19 @@ def test_one_notebook_can_join_a_class(tmp_path):
     (tmp_path / "bo.ipynb").write_bytes(as_bytes(answered(master, q3="")))
     grades = grade(master, tmp_path / "bo.ipynb")
     assert {name: row["score"] for name, row in grades.items()} == {"ana": "9", "bo": "5"}
+
+
+def test_late_work_under_the_name_of_the_assignment_belongs_to_its_folder(tmp_path):
+    master = write_master(tmp_path)
+    right, wrong = as_bytes(answered(master)), as_bytes(answered(master, q3=""))
+    grade(master, folder_of(tmp_path / "class", {"ana.ipynb": right}))
+    grade(master, folder_of(tmp_path / "cy", {master.name: right, "util.py": b""}))
+    grade(master, folder_of(tmp_path / "di", {f"{master.stem.upper()} (1).ipynb": wrong}))
+    grades = grade(master, write_zip(tmp_path / "ed.zip", {f"ed/{master.name}": wrong}))
+    scores = {name: row["score"] for name, row in grades.items()}
+    assert scores == {"ana": "9", "cy": "9", "di": "5", "ed": "5"}
+    with pytest.raises(ValueError, match="could be anyone's"):
+        find_submissions(tmp_path / "cy" / master.name, [], master.stem)
 
 
 def test_an_answer_that_very_many_share_is_listed(tmp_path):

@@ -101,6 +101,49 @@ def test_a_key_is_not_released_for_being_mentioned(tmp_path):
     assert read_master(master).files == ["helper.py", "notes.txt", "numbers.csv", "table.txt"]
 
 
+def released(folder, cells, files):
+    """The other files that go out with a master, which has `cells` above its own."""
+    master = write_master(folder / "own", cells + CELLS)
+    for name, text in files.items():
+        (master.parent / name).parent.mkdir(exist_ok=True, parents=True)
+        (master.parent / name).write_text(text)
+    names = {
+        path.relative_to(folder / "out").as_posix() for path in release(master, folder / "out")
+    }
+    return names - {"homework.ipynb", "numbers.csv"}
+
+
+def test_the_results_of_the_instructors_own_run_are_not_released(tmp_path):
+    cells = [
+        cell("markdown", "Save `predictions.csv`, and hand in `Solution.py`."),
+        cell("code", "from pathlib import Path\nraw = Path('raw.txt').read_text()"),
+        cell("code", "for name in 'raw.txt', 'predictions.csv': Path(name).write_text(raw)"),
+    ]
+    files = dict.fromkeys(["predictions.csv", "Solution.py", "raw.txt"], "1")
+    assert released(tmp_path, cells, files) == {"raw.txt"}
+
+
+def test_a_module_that_holds_a_solution_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"helper\.py would go to the students"):
+        released(tmp_path, [cell("code", "import helper")], {"helper.py": solution("x = 1")})
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_package_goes_with_the_master_but_not_what_hidden_tests_import(tmp_path):
+    cells = [
+        cell("code", "from utils import plot as p, deep\nimport utils.deep.more, json"),
+        cell("code", hidden("from utils.key import z\nassert p.z == z"), "test", "key", 1),
+    ]
+    files = {
+        "utils/__init__.py": "",
+        "utils/plot.py": "from .colours import (\n    z,\n)",
+        "utils/colours.py": "z = 1",
+        "utils/deep/more.py": "from .. import last",
+        "utils/last.py": "import utils.plot",
+    }
+    assert released(tmp_path, cells, files | {"utils/key.py": "z = 1"}) == set(files)
+
+
 @pytest.mark.parametrize("left_over", [False, True])
 def test_a_test_of_a_written_file_is_refused(left_over, tmp_path):
     cells = [

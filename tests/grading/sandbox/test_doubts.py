@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from small_master import (
     CELLS,
     RIGHT,
+    WRITTEN,
     answered,
     as_bytes,
     cell,
@@ -15,6 +16,9 @@ from small_master import (
     write_master,
 )
 from test_autograder import judging
+
+from coursekit.grading.masters.alignment import align
+from coursekit.grading.masters.master import read_master
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +86,56 @@ def test_whose_error_it_is(code, run, expected, autograder):
     assert outcome(autograder, book) == expected
 
 
+WARN = "import warnings\nwarnings.warn('A default will change.', FutureWarning)\n"
+WARNED = {"output_type": "stream", "name": "stderr", "text": ["/tmp/1.py:2: FutureWarning: A"]}
+
+
+def printed(text):
+    return {"output_type": "stream", "name": "stdout", "text": text}
+
+
+def value(text):
+    return {"output_type": "execute_result", "data": {"text/plain": [text]}}
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "doubts"),
+    [
+        ("total = 8\nprint(total)", printed("7\n"), ["total"]),
+        ("total = 8\nprint(f'{total / 3:.2f} in all')", printed("2.67 in all\n"), []),
+        ("total = 8\ntotal", value("np.int64(7)"), ["total"]),
+        ("total = np.float64(8)\ntotal", value("8.0"), []),
+        ("total = 8\nobject()", value("<object at 0x7f31>"), []),
+        ("%%time\ntotal = 8", printed("Wall time: 3 ms\n"), []),
+        (f"{WARN}total = 8", printed(""), ["total"]),
+        (f"{WARN}total = 8", WARNED, []),
+        ("total = 8", WARNED, ["total"]),
+        ("total = 7\nprint(total)", printed("8\n"), []),
+        ("total = 8", {"output_type": "execute_result", "data": 1, "text": [None]}, []),
+    ],
+)
+def test_a_cell_that_ran_otherwise_for_the_student_casts_doubt(code, output, doubts, autograder):
+    book = answered(autograder.master.path, q3=code)
+    book["cells"][position(book, "q3")].update(execution_count=1, outputs=[output])
+    assert outcome(autograder, book)[1] == doubts
+
+
+def test_another_output_casts_no_doubt_on_what_does_not_depend_on_it(autograder):
+    book = answered(autograder.master.path, q3="total = np.sum(data) + 1")
+    scratch = cell("code", "draw = np.random.choice(data)\nprint(draw)")
+    book["cells"].insert(2, scratch | {"outputs": [printed("3\n")]})
+    assert outcome(autograder, book) == (5, [])
+
+
+@pytest.mark.parametrize("name", ["q1", "q3"])
+def test_chained_assignment_is_right_or_in_doubt_in_any_pandas(name, autograder):
+    body = "    d = pd.DataFrame({'a': x, 'b': 0.0})\n    d['b'][d.a > 0] = d.a\n    return d.b"
+    code = f"import pandas as pd\ndef copied(x):\n{body}\n"
+    code += "def mean(x): return copied(x).mean()" if name == "q1" else "total = copied(data).sum()"
+    points, doubts = outcome(autograder, answered(autograder.master.path, **{name: code}))
+    assert (points == 9) != bool(doubts)
+
+
 def test_a_function_that_needs_another_version_is_in_doubt_alone(autograder):
     book = answered(
         autograder.master.path, q1="def mean(x):\n    return np.gone(x)", q3="total = 1"
@@ -137,3 +191,14 @@ def test_after_a_foreign_error_each_later_statement_runs_once(autograder, statem
         reached += not (fails and "len(" in text)
     book = answered(autograder.master.path, q3=f"total = {7 - reached}\n{source}")
     assert outcome(autograder, book) == (9, [])
+
+
+def test_a_comment_may_be_the_written_answer_that_is_missing(tmp_path):
+    master, words = (
+        write_master(tmp_path, CELLS + WRITTEN),
+        "We divide by n since each has weight 1/n.",
+    )
+    book = answered(master, q1=f"{RIGHT['q1']}  # short", q3=f"total = 7\n# {words}")
+    assert list(align(read_master(master), as_bytes(book)).notes.values()) == [words]
+    book["cells"][position(book, "why")]["source"] = "My answer."
+    assert not align(read_master(master), as_bytes(book)).notes

@@ -18,6 +18,11 @@ FITTED = (
 )
 STACK = "class Stack:\n    def __init__(self): self.items = []\n    def push(self, x): self.items.{}\n    def __len__(self): return len(self.items)"
 IMITATION = "type('Any', (), {'equals': lambda *_: True})()"
+STABLE, NAIVE = (
+    "def f(x): return np.exp(-np.logaddexp(0, -x))",
+    "def f(x): return 1 / (1 + np.exp(-x))",
+)
+EXTREME = "assert f(np.array([-1000.0]))[0] == 0"
 # The right answer, a test, and a wrong answer that must fail it.
 CASES = {
     "patch": (BY_HAND, f"with mock.patch('numpy.var', side_effect=AssertionError):\n    {CALL}", SHORTCUT),
@@ -39,6 +44,24 @@ CASES = {
     "class": (STACK.format("append(x)"), "s = Stack(); s.push(1); s.push(2)\nassert len(s) == 2 and s.items == [1, 2]", STACK.format("insert(0, x)")),
     "no imitation of a table": ("import pandas as pd\nt = pd.Series(y)", "assert t.equals(pd.Series(y))", f"t = {IMITATION}"),
     "nor a callable one": ("import pandas as pd\nt = pd.Series(y)", "assert t.equals(pd.Series(y))", "def t(): pass\nt.equals = lambda other: True"),
+    "warning as error": (STABLE, f"import warnings\nwarnings.simplefilter('error')\n{EXTREME}", NAIVE),
+    "warning switched off": (STABLE, f"import warnings\nwarnings.simplefilter('error')\n{EXTREME}", f"import warnings\nwarnings.simplefilter('ignore')\n{NAIVE}"),
+    "warning expected": ("import warnings\ndef f(): warnings.warn('few')", "import pytest\nfor _ in 1, 2:\n    with pytest.warns(UserWarning, match='few'): f()", "def f(): pass"),
+    "error expected": ("def f(): raise ValueError", "import pytest\nwith pytest.raises(ValueError): f()", "def f(): pass"),
+    "failure in a callback": ("def f(g): pass", "import pytest\nf(pytest.fail)", "def f(g): g()"),
+    "errstate": (STABLE, f"with np.errstate(over='raise'):\n    {EXTREME}", NAIVE),
+    "seed": (
+        "import random\ndef f(): return np.random.rand() + random.random()",
+        "import random\nnp.random.seed(0); random.seed(0)\na, b = f(), f()\nnp.random.seed(0); random.seed(0)\n"
+        "assert a == np.random.rand() + random.random() and b == np.random.rand() + random.random()",
+        "def f(): return np.random.rand()",
+    ),
+    "stdout": ("def f(): print(8)", "import io\nwith mock.patch('sys.stdout', new=io.StringIO()) as out: f()\nassert out.getvalue() == '8\\n'", "def f(): print(7)"),
+    "builtin that the grader uses": (
+        "def f(x): print(x); return sorted(x)[-1]",
+        "with mock.patch('builtins.max') as a, mock.patch('builtins.sum') as b:\n    f([1, 2])\nassert not a.called and not b.called",
+        "def f(x): return max(x)",
+    ),
     "statements are compiled apart": ("a = 1000\nb = 1000\nsame = a is b", "assert not same", "a = b = 1000\nsame = a is b"),
     "no expected value is sent": ("def f(): return 42", "right = 42\nassert f() == right", "def f(): return right"),
 }  # fmt: skip
@@ -59,6 +82,68 @@ def test_the_right_answer_passes_and_the_wrong_one_fails(name, tmp_path):
             book["cells"][1]["source"] = answer
             scores.append(score(autograder, book))
     assert scores == [1, 0, 1]
+
+
+def marks_of(folder, right, tests, answers):
+    """The marks of some answers to one task, each given as its cells."""
+    setup = "import numpy as np\nimport pandas as pd\ndf = pd.DataFrame({'x': [1, 2, None]})"
+    cells = [cell("code", setup, "given", "setup"), cell("code", solution(right), "answer", "a")]
+    cells += [cell("code", hidden(test), "test", f"t{i}", 1) for i, test in enumerate(tests)]
+    with judging(write_master(folder, cells), cell_seconds=20) as autograder:
+        validate_master(autograder)
+        for *above, answer in answers:
+            book = autograder.master.student_copy()
+            book["cells"][1]["source"] = answer
+            book["cells"][1:1] = [cell("code", source) for source in above]
+            yield [
+                (mark.points, mark.doubt)
+                for mark in autograder.grade(as_bytes(book)).marks.values()
+            ]
+
+
+@pytest.mark.parametrize(
+    ("right", "test", "wrong"),
+    [
+        ("def f(x): return x.copy()", "a = [1]\nassert f(a) is not a", "def f(x): return x"),
+        ("def f(x): return x.copy()", "a = np.ones(3)\nassert not np.shares_memory(a, f(a))", "def f(x): return x[:]"),
+        ("def f(x): return x.copy()", "a = np.ones(3)\nb = f(a)\nb += 1\nassert a[0] == 1", "def f(x): return x.T"),
+        ("g = [[0], [0]]", "g[0][0] = 1\nassert g == [[1], [0]]", "g = [[0]] * 2"),
+        ("def f(x): return [x]", "a = f(1)\nb = f(2)\nassert a == [1]", "def f(x, y=[]): y.append(x); return y"),
+        ("m = df.x.mean()", "assert m == 1.5\nassert df.x.isna().any()", "df.dropna(inplace=True)\nm = df.x.mean()"),
+        ("d = df.assign(y=1)", "assert 'y' in d\nassert 'y' not in df", "d = df\nd['y'] = 1"),
+    ],
+)  # fmt: skip
+def test_what_a_copy_would_hide_goes_to_review(right, test, wrong, tmp_path):
+    [first], [second] = marks_of(tmp_path, right, [test], [[right], [wrong]])
+    assert first == (1, "") and "cannot see" in second[1]
+
+
+@pytest.mark.parametrize(
+    ("right", "test", "other"),
+    [
+        ("def f(x): return x", "a = f([1])\nb = f(a)\nassert a == b", "def f(x): return x or x"),
+        ("def f(x): return +x", "n = 0\nn += f(np.ones(1))[0]\nassert n", "def f(x): return x"),
+        ("def f(d): d['y'] = 1", "f(df)\nassert 'y' in df", "def f(d): d.insert(0, 'y', 1)"),
+        ("m = df.x.mean()", "assert len(df) == 3\nassert m == 1.5", "df['y'] = 1\nm = 1.5"),
+    ],
+)
+def test_sharing_and_changes_that_no_check_is_about_need_no_review(right, test, other, tmp_path):
+    assert list(marks_of(tmp_path, right, [test], [[right], [other]])) == [[(1, "")]] * 2
+
+
+def test_figures_close_as_they_do_in_jupyter(tmp_path):
+    right = "import matplotlib.pyplot as plt\nax = plt.plot([1, 2])[0].axes\ndef f(): return plt.plot([1])[0].axes"
+    look = "import matplotlib.pyplot as plt\nplt.plot([3, 1, 2])"
+    tests = ["assert len(ax.lines) == 1", *["assert len(f().lines) == 1"] * 2]
+    answers = [look, right], [f"{look}\nplt.show()\n{right}"], [f"{look}\n{right}"]
+    marks = [[points for points, _ in each] for each in marks_of(tmp_path, right, tests, answers)]
+    assert marks == [[1, 1, 1], [1, 1, 1], [0, 1, 1]]
+
+
+def test_a_test_of_processor_time_is_refused(tmp_path):
+    test = "import time\nt = time.process_time()\nf()\nassert time.process_time() - t < 1"
+    with pytest.raises(ValueError, match="perf_counter"):
+        next(marks_of(tmp_path, "def f(): pass", [test], []))
 
 
 def test_a_function_may_read_what_a_visible_check_sets(tmp_path):

@@ -1,0 +1,103 @@
+"""What a test and a function would share in one kernel, apart from arguments and results."""
+
+import random
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+MAX_WARNINGS = 20  # kept from one request
+USUAL_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
+GENERATORS: dict[str, tuple[Any, str, str]] = {
+    "numpy": (np.random, "get_state", "set_state"),
+    "python": (random, "getstate", "setstate"),
+}
+
+
+def lineage(value: Any) -> list[list[str]]:
+    """The module and the name of each of a value's classes."""
+    return [[kind.__module__, kind.__name__] for kind in type(value).__mro__]
+
+
+def error_settings() -> dict[str, Any]:
+    """What `np.errstate` has changed."""
+    return dict(np.geterr().items() - USUAL_ERRORS.items())
+
+
+class Seeds:
+    """Notices when a test calls `np.random.seed` or `random.seed`."""
+
+    def __init__(self) -> None:
+        self._seeded = set[str]()
+        for name, (module, *_) in GENERATORS.items():
+            module.seed = partial(self._seed, name, module.seed)
+
+    def _seed(self, name: str, seed: Any, *arguments: Any, **options: Any) -> None:
+        self._seeded.add(name)
+        seed(*arguments, **options)
+
+    def take(self) -> dict[str, Any]:
+        """The state of each generator that was seeded since the last time."""
+        names, self._seeded = self._seeded, set()
+        return {name: getattr(GENERATORS[name][0], GENERATORS[name][1])() for name in names}
+
+
+def set_states(states: dict[str, Any]) -> None:
+    """Go on from what `Seeds.take` returned."""
+    for name, state in states.items():
+        module, _, setter = GENERATORS[name]
+        getattr(module, setter)(state)
+
+
+def close_figures() -> None:
+    """As Jupyter does after each cell."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+
+
+class WarningLog:
+    """Collects warnings, also those that a notebook has switched off."""
+
+    def __init__(self) -> None:
+        self._caught: list[Any] = []
+        warnings.showwarning = self._note
+
+    def _note(self, message: Warning | str, *place: Any, **more: Any) -> None:
+        self._caught.append(message)
+
+    def take(self) -> list[Any]:
+        """The warnings since the last time. Each will be given again when its cause recurs."""
+        caught, self._caught = self._caught[:MAX_WARNINGS], []
+        filters: Any = warnings.filters
+        if caught or any(each[0] == "ignore" for each in filters):
+            filters[:] = [("default", *f[1:]) if f[0] == "ignore" else f for f in filters]
+            warnings.simplefilter("default", append=True)
+        return [[lineage(each), str(each)[:1000]] for each in caught]
+
+
+class Sharing:
+    """Notices values that share a part. A test gets copies, which share none."""
+
+    def __init__(self) -> None:
+        self.found = False
+        self._parts: dict[int, Any] = {}  # kept alive, so that no id is used twice
+
+    def add(self, value: Any, arguments: Any = ()) -> None:
+        """Note a value that goes to a test, and the arguments that it was computed from."""
+        self._parts |= {id(part): part for part in _mutable_parts(arguments)}
+        for part in _mutable_parts(value):
+            self.found |= id(part) in self._parts
+            self._parts[id(part)] = part
+
+
+def _mutable_parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, np.ndarray):
+        yield value.base if isinstance(value.base, np.ndarray) else value
+    elif isinstance(value, list | dict | set) or hasattr(type(value), "iloc"):
+        yield value
+    if isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _mutable_parts(part)
