@@ -15,7 +15,9 @@ from coursekit.grading.masters.names import DEFINITIONS, bound_by, names_in, sta
 
 MAX_CELLS, MAX_TEXT = 2000, 2_000_000  # in one submission, outputs aside
 MAX_SHOWN = 500  # characters of a saved output that is compared with the grader's own run
+COMMENT = re.compile(r"# *(.+)")
 MIN_COMMENT = 40  # characters of comments in one cell that could be a written answer
+WARNING = re.compile(r":\d{1,6}: (\w+): ")  # as Python prints one
 # If only one of two runs gives such a warning, their libraries may behave differently.
 VERSION_WARNINGS = {"FutureWarning", "ChainedAssignmentError", "SettingWithCopyWarning"}
 
@@ -78,7 +80,7 @@ def _code(cell: dict[str, Any], text: str, position: int) -> Code:
         if name := _entry(output, "ename"):
             errors.append((name, _entry(output, "evalue") or ""))
         elif _entry(output, "name") == "stderr":
-            warned.update(re.findall(r":\d{1,6}: (\w+): ", _text(output, "text")))
+            warned.update(WARNING.findall(_text(output, "text")))
         elif _entry(output, "output_type") == "execute_result":
             shown.append(_text(output.get("data"), "text/plain"))
         else:
@@ -208,6 +210,7 @@ def align(master: Master, content: bytes) -> Alignment:
     prose: dict[int, list[Code]] = defaultdict(list)
     answered: dict[int, list[Code]] = {}
     questions: dict[int, list[int]] = defaultdict(list)  # the master's text cells, typed into
+    typed: list[Code] = []  # the code cells that the student wrote in
     terms = [term for cell in master.cells if cell.is_given for term in _term(cell.released)]
     for each, cell in zip(cells, _identify(master, cells), strict=True):
         text, code = each["text"], each["code"]
@@ -222,6 +225,7 @@ def align(master: Master, content: bytes) -> Alignment:
             result.passed.add(anchor)
         if not changed or not text.strip():
             continue
+        typed += [code] if each["kind"] == "code" else []
         if cell is None:
             (result.after if each["kind"] == "code" else prose)[anchor].append(code)
             if each["kind"] != "code" or _is_prose(text):
@@ -255,8 +259,8 @@ def align(master: Master, content: bytes) -> Alignment:
             result.places[cell.number] = sorted([*typed_into, *(part.position for part in parts)])
     if not all(result.written.values()):  # the answer may be a comment beside some code
         known = "\n".join(cell.released for cell in master.cells)
-        for code in (each["code"] for each in cells if each["kind"] == "code"):
-            comments = re.findall(r"(?m)(?:^|\s)# *(.+)", code.source)
+        for code in typed:
+            comments = COMMENT.findall(code.source)
             if len(added := " ".join(c for c in comments if c not in known)) >= MIN_COMMENT:
                 result.notes.setdefault(code.position, added)
     return result

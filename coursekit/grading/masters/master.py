@@ -176,8 +176,9 @@ class Master:
     @cached_property
     def inputs(self) -> list[str]:
         """Those, and the files that only the solutions or the hidden tests name."""
-        sources, folder = [cell.source for cell in self.cells], self.path.parent
-        return sorted(files_named(sources, folder) | files_needed(sources, folder))
+        folder, programs = self.path.parent, (c.source for c in self.cells if c.kind == "code")
+        named = files_named((cell.source for cell in self.cells), folder)
+        return sorted(named | files_needed(programs, folder))
 
     def student_copy(self) -> dict[str, Any]:
         """The notebook for students. It is built from scratch, so that nothing else comes along."""

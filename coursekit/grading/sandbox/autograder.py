@@ -51,7 +51,7 @@ class Autograder:
         # What is cached here is worked out once, and not in each fresh process.
         self.files, self._headings = master.files, master.headings
         for cell in (cell for cell in master.cells if cell.kind == "code"):
-            names_of(cell.source)
+            _ = names_of(cell.source), cell.points
 
     def _installed(self, names: Iterable[str]) -> list[str]:
         """Some modules, or names in them, without those that lie beside the master."""

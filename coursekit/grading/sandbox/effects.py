@@ -3,6 +3,7 @@
 import random
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 MAX_WARNINGS = 20  # kept from one request
+MAX_VIEWS = 20  # of one array, with which another view of it is compared
 USUAL_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 GENERATORS: dict[str, tuple[Any, str, str]] = {
     "numpy": (np.random, "get_state", "set_state"),
@@ -83,21 +85,24 @@ class Sharing:
 
     def __init__(self) -> None:
         self.found = False
-        self._parts: dict[int, Any] = {}  # kept alive, so that no id is used twice
+        # By the id of what owns their memory. They are kept, so that no id is used twice.
+        self._parts = defaultdict[int, list[Any]](list)
 
     def add(self, value: Any, arguments: Any = ()) -> None:
         """Note a value that goes to a test, and the arguments that it was computed from."""
-        self._parts |= {id(part): part for part in _mutable_parts(arguments)}
-        for part in _mutable_parts(value):
-            self.found |= id(part) in self._parts
-            self._parts[id(part)] = part
+        for owner, part in _mutable_parts(arguments):
+            self._parts[owner].append(part)
+        for owner, part in _mutable_parts(value):
+            others = self._parts[owner]
+            self.found |= any(x is part or np.shares_memory(x, part) for x in others[:MAX_VIEWS])
+            others.append(part)
 
 
-def _mutable_parts(value: Any) -> Iterator[Any]:
+def _mutable_parts(value: Any) -> Iterator[tuple[int, Any]]:
     if isinstance(value, np.ndarray):
-        yield value.base if isinstance(value.base, np.ndarray) else value
+        yield id(value.base if isinstance(value.base, np.ndarray) else value), value
     elif isinstance(value, list | dict | set) or hasattr(type(value), "iloc"):
-        yield value
+        yield id(value), value
     if isinstance(value, list | tuple | dict):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _mutable_parts(part)

@@ -23,7 +23,7 @@ UNREPEATABLE = {
 }
 NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?(?![\w.])")
 MAGIC = re.compile(r"(?m)^[ \t]*[%!]")  # which may print times, or is passed over here
-LAST_OUTPUT = re.compile(r"\b_\b")
+LAST_OUTPUT = re.compile(r"(?<!for )\b_\b")
 
 
 class Incident(NamedTuple):
@@ -116,7 +116,7 @@ class Cells:
                         spoiled = names.bound | names.imported | names.changed
                         yield spoiled, f"cell {code.position} uses {what}"
         users = [code for code in own if LAST_OUTPUT.search(code.source)]
-        if not any("_" in bound_by(code.source) for code in users):
+        if users and not any("_" in bound_by(code.source) for code in own):
             for code in users:
                 for read, written in _steps(code.source):
                     if "_" in read:

@@ -117,24 +117,25 @@ def _assigned(source: str) -> set[str]:
 
 def _sees_sharing(cell: Cell, answers: set[str]) -> bool:
     """Whether a check asks for identity, alters a value, or keeps two results of one function."""
-    kept, counts = Counter[str](), set[str]()
+    kept, altered = Counter[str](), set(names_of(cell.source).changed)
+    counters, results, arguments = set[str](), set(answers), set[str]()
     for node in ast.walk(ast.Module(statements_of(cell.source), [])):
         match node:
             case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[other]):
                 if not isinstance(other, ast.Constant):
                     return True
-            case (
-                ast.Name(id="id")
-                | ast.Attribute(attr="shares_memory" | "may_share_memory" | "base")
-            ):
+            case ast.Name(id="id") | ast.Attribute(attr="shares_memory" | "may_share_memory"):
                 return True
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant()):
-                counts.add(name)
-            case ast.AugAssign(target=ast.Name(id=name)) if name not in counts:
-                return True
-            case ast.Assign(value=ast.Call(func=ast.Name(id=name))) if name in answers:
-                kept[name] += 1
-    return bool(names_of(cell.source).changed) or max(kept.values(), default=0) > 1
+                counters.add(name)
+            case ast.AugAssign(target=ast.Name(id=name)) if name not in counters:
+                altered.add(name)
+            case ast.Assign(value=value) if (names := names_in(node)).read & results:
+                results |= names.bound
+                if isinstance(value, ast.Call) and (called := names_in(value.func).read & answers):
+                    arguments |= names.read
+                    kept.update(called)
+    return bool(altered & (results | arguments)) or max(kept.values(), default=0) > 1
 
 
 def _asserts_on(

@@ -123,6 +123,11 @@ def test_what_a_copy_would_hide_goes_to_review(right, test, wrong, tmp_path):
     [
         ("def f(x): return x", "a = f([1])\nb = f(a)\nassert a == b", "def f(x): return x or x"),
         ("def f(x): return +x", "n = 0\nn += f(np.ones(1))[0]\nassert n", "def f(x): return x"),
+        (
+            "def f(): return np.ones(1), np.ones(1)",
+            "a, b = f()\nassert a is not b",
+            "def f(): return np.split(np.ones(2), 2)",
+        ),
         ("def f(d): d['y'] = 1", "f(df)\nassert 'y' in df", "def f(d): d.insert(0, 'y', 1)"),
         ("m = df.x.mean()", "assert len(df) == 3\nassert m == 1.5", "df['y'] = 1\nm = 1.5"),
     ],
