@@ -1,5 +1,6 @@
 """From a master to the files that students get."""
 
+import ast
 import contextlib
 import json
 import re
@@ -9,23 +10,31 @@ from coursekit._shared import write_atomically
 from coursekit.grading.masters.installing import with_address, without_address
 from coursekit.grading.masters.markers import MARKER
 from coursekit.grading.masters.master import Master, fingerprint, read_master, text_of
+from coursekit.grading.masters.names import SETTINGS, statements_of
 from coursekit.grading.sandbox import confinement
 from coursekit.grading.sandbox.autograder import Autograder
 from coursekit.grading.sandbox.limits import Limits
 from coursekit.grading.sandbox.results import MasterRun
 
-OWN_PROCESS = re.compile(r"\b(process_time|thread_time|getrusage|tracemalloc)(_ns)?(?=[(.])")
+# What would pass for everyone, since it looks at the test's own process; and what to use instead.
+VOID = {
+    r"\b(process_time|thread_time|getrusage|tracemalloc)\w*(?=[(.])": "time.perf_counter",
+    r"not in (dir\(\)|sys\.modules)": "ck.without",
+    rf"get_ipython\(\)\.run_\w+\((?!'({'|'.join(SETTINGS)})')[^,)]*": "plain Python, not a magic",
+}
 
 
 def validate_master(autograder: Autograder) -> MasterRun:
     """Refuse a master whose own solutions do not get full marks when they are graded."""
     master = autograder.master
     for cell in (cell for cell in master.cells if cell.is_test):
-        if found := OWN_PROCESS.search(cell.source):
-            raise ValueError(
-                f"{master.path}, {cell}: {found[0]} would measure the test's process, not the "
-                "student's. Time a call with time.perf_counter, or give it a larger input."
-            )
+        code = "\n".join(map(ast.unparse, statements_of(cell.source)))
+        for pattern, instead in VOID.items():
+            if found := re.search(pattern, code):
+                raise ValueError(
+                    f"{master.path}, {cell}: `{found[0]}` would not reach the student's process, "
+                    f"so everyone would pass. Use {instead}."
+                )
     notebook, solved = master.student_copy(), {c.id: c.source for c in master.cells if c.is_answer}
     for each in notebook["cells"]:
         each["source"] = solved.get(each["id"], each["source"])

@@ -50,7 +50,7 @@ class MarksSheet:
             if not text:
                 continue
             if not key:
-                raise sheet.error(number, "a mark has no key.")
+                raise sheet.error(number, "a mark has no key. To set a score, use adjustments.csv.")
             mark = None if text in COMPUTED else sheet.number(number, "mark")
             if key in self.given and self.given[key].mark != mark:
                 raise sheet.error(

@@ -12,6 +12,18 @@ SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 IMPORTS = (ast.Import, ast.ImportFrom)
 DEFINITIONS = (*IMPORTS, *SCOPES, ast.Assign, ast.AnnAssign)
+SETTINGS = (
+    "matplotlib",
+    "pip",
+    "conda",
+    "mamba",
+    "uv",
+    "load_ext",
+    "autoreload",
+    "config",
+)  # magics
+SEEDED = re.compile(r"(?i)(seed|default_rng|RandomState)\([^)]|(random_state|rng) ?= ?[\w.]+[,)]")
+DRAWS = re.compile(r"random\.|default_rng|\.sample\(")
 # These magics only measure or silence the code that follows them.
 WRAPPERS = re.compile(r"\A(\s*)%%(?:time|timeit|capture|prun)\b.*|^([ \t]*)%time +", re.MULTILINE)
 
@@ -132,3 +144,8 @@ def names_of(source: str) -> Names:
         return names_in(ast.Module(statements_of(source), []))
     except RecursionError:
         return Names()
+
+
+def draws_unseeded(source: str) -> bool:
+    """Whether a cell seems to draw random numbers without a seed of its own."""
+    return bool(DRAWS.search(source)) and not SEEDED.search(source)

@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-import re
+import io
 import traceback
 from collections.abc import Iterable
 from numbers import Real
@@ -15,7 +15,13 @@ from coursekit.checks.mistakes import WRONG, Mistake
 from coursekit.checks.student_ids import tidy_id
 from coursekit.grading.masters.alignment import VERSION_WARNINGS, Alignment, Code
 from coursekit.grading.masters.master import STUDENT_ID, Cell, Master
-from coursekit.grading.masters.names import SCOPES, bound_by, names_of, statements_of
+from coursekit.grading.masters.names import (
+    SCOPES,
+    bound_by,
+    draws_unseeded,
+    names_of,
+    statements_of,
+)
 from coursekit.grading.sandbox.incidents import Cells, mentions, touched
 from coursekit.grading.sandbox.namespace import Namespace
 from coursekit.grading.sandbox.processes import SandboxError
@@ -29,9 +35,6 @@ from coursekit.grading.sandbox.session import (
     TooMuchWritten,
 )
 from coursekit.grading.sandbox.timer import TimeLimitExceeded
-
-SEEDED = re.compile(r"(?i)(seed|default_rng|RandomState)\([^)]|(random_state|rng) ?= ?[\w.]+[,)]")
-DRAWS = re.compile(r"random\.|default_rng|\.sample\(")
 
 
 class Attempt:
@@ -174,18 +177,25 @@ class Attempt:
         turn = remote.session.begin_turn(test.sees_sharing)
         if turn.watch:
             self.namespace.forget()
-        mark, doubts = self._run_test(cell, test), {}
-        if mark.reason and (kinds := (turn.warnings & VERSION_WARNINGS) - self.work.warnings):
-            doubts["versions"] = f"a {min(kinds)} that the student did not see"
-        if mark.points and turn.shares:
-            doubts["sharing"] = f"a result is no copy, which check {cell.grade_id} cannot see"
-        if mark.points and (names := self._changed_data(test)):
-            doubts["data"] = f"`{min(names)}` was changed, which check {cell.grade_id} cannot see"
-        # If the master's own solutions do the same, the check is not about that.
-        doubts = {f"({kind} in cell {cell.number})": text for kind, text in doubts.items()}
-        remote.paths |= doubts.keys() if remote.learn else set()
-        texts = (text for key, text in doubts.items() if key not in remote.paths)
-        return mark._replace(doubt=mark.doubt or next(texts, "")) if doubts else mark
+        with contextlib.redirect_stderr(io.StringIO()) as errors:
+            mark = self._run_test(cell, test)
+
+        def unlike_master(what: str) -> bool:
+            """If the master's own solutions do the same, the check is not about that."""
+            remote.paths |= {f"({what}, {cell.number})"} if remote.learn else set()
+            return f"({what}, {cell.number})" not in remote.paths
+
+        doubt, kinds = "", (turn.warnings & VERSION_WARNINGS) - self.work.warnings
+        # As in nbgrader, a check can fail by writing to stderr. unittest always writes there.
+        if (text := errors.getvalue()) and unlike_master("FAILED" * ("FAILED" in text)):
+            mark = mark if mark.reason else Mark(0, WRONG)
+        if mark.reason and kinds:
+            doubt = f"a {min(kinds)} that the student did not see"
+        elif mark.points and turn.shares and unlike_master("sharing"):
+            doubt = f"a result is no copy, which check {cell.grade_id} cannot see"
+        elif mark.points and (names := self._changed_data(test)) and unlike_master("data"):
+            doubt = f"`{min(names)}` was changed, which check {cell.grade_id} cannot see"
+        return mark._replace(doubt=mark.doubt or doubt) if doubt else mark
 
     def _changed_data(self, test: Test) -> frozenset[str]:
         """The names of given data of which an assert holds, but not in the student's process."""
@@ -293,7 +303,7 @@ def _draws_unseeded(cell: Cell, namespace: Namespace) -> bool:
     """Whether a cell's random numbers depend on what was drawn before it."""
     names, generators = names_of(cell.source), (np.random.Generator, np.random.RandomState)
     shared = any(isinstance(namespace.get(name), generators) for name in names.read - names.bound)
-    return shared or (not SEEDED.search(cell.source) and bool(DRAWS.search(cell.source)))
+    return shared or draws_unseeded(cell.source)
 
 
 def _described(problem: BaseException) -> str:

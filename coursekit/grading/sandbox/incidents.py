@@ -10,7 +10,14 @@ from itertools import product
 from typing import NamedTuple
 
 from coursekit.grading.masters.alignment import VERSION_WARNINGS, Alignment, Code
-from coursekit.grading.masters.names import DEFINITIONS, bound_by, names_in, parse, statements_of
+from coursekit.grading.masters.names import (
+    DEFINITIONS,
+    bound_by,
+    draws_unseeded,
+    names_in,
+    parse,
+    statements_of,
+)
 from coursekit.grading.sandbox.session import Failure, Session, Turn
 
 MAX_SKIPPED = 50  # statements or lines of one cell
@@ -22,7 +29,7 @@ UNREPEATABLE = {
     "the type of text in pandas": re.compile(r"""dtypes? *[=!]= *['"]?(object|O)\b"""),
 }
 NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?(?![\w.])")
-MAGIC = re.compile(r"(?m)^[ \t]*[%!]")  # which may print times, or is passed over here
+TIMES = re.compile(r"(?m)^[ \t]*[%!]|\b(time|timeit|perf_counter|now)\(")  # magics may print them
 LAST_OUTPUT = re.compile(r"(?<!for )\b_\b")
 
 
@@ -122,10 +129,24 @@ class Cells:
                     if "_" in read:
                         yield written, f"cell {code.position} uses _, the last output"
         for code in (code for code in own if code in self._turns):
-            if how := _difference(code, self._turns[code], self.alignment.warnings):
-                used = {name for read, written in _steps(code.source) for name in read | written}
+            if how := self._difference(code, self._turns[code]):
                 theirs = {name for c in own for _, written in _steps(c.source) for name in written}
-                yield frozenset(used & theirs), f"cell {code.position} {how}"
+                yield _used(code) & theirs, f"cell {code.position} {how}"
+
+    def _difference(self, code: Code, turn: Turn) -> str:
+        """How a cell's run here differs from the one that is saved in the notebook."""
+        if kinds := VERSION_WARNINGS & (turn.warnings - self.alignment.warnings):
+            return f"gives a {min(kinds)} that the student did not see"
+        if kinds := VERSION_WARNINGS & (code.warnings - turn.warnings):
+            return f"gave the student a {min(kinds)}, so their libraries differ"
+        if not (code.ran and code.shown and (number := _missing_number(code.shown, turn.printed))):
+            return ""
+        # Times and unseeded draws differ from run to run on any machine.
+        varying = [c for c in self.done if draws_unseeded(c.source) or TIMES.search(c.source)]
+        names = {name for c in varying for _, written in _steps(c.source) for name in written}
+        if code in varying or self.reaches(names, _used(code)):
+            return ""
+        return f"showed {number} to the student, but does not here"
 
     def _follows_from_others(self, failed: list[ast.stmt]) -> bool:
         suspect = [name for incident in self.incidents for name in incident.suspect or ()]
@@ -147,18 +168,17 @@ class Cells:
         return sources
 
 
-def _difference(code: Code, turn: Turn, seen: set[str]) -> str:
-    """How a cell's run here differs from the one that is saved in the notebook."""
-    if kinds := VERSION_WARNINGS & (turn.warnings - seen):
-        return f"gives a {min(kinds)} that the student did not see"
-    if kinds := VERSION_WARNINGS & (code.warnings - turn.warnings):
-        return f"gave the student a {min(kinds)}, so their libraries differ"
-    if code.ran and not MAGIC.search(code.source):
-        here = list(map(float, NUMBER.findall(turn.printed[:10_000])))
-        for saved in NUMBER.findall(code.shown):
-            if not any(math.isclose(float(saved), x, rel_tol=1e-4, abs_tol=1e-9) for x in here):
-                return f"showed {saved} to the student, but does not here"
+def _missing_number(saved: str, printed: str) -> str:
+    """The first number of a saved output that another output lacks."""
+    here = list(map(float, NUMBER.findall(printed[:10_000])))
+    for number in NUMBER.findall(saved):
+        if not any(math.isclose(float(number), x, rel_tol=1e-4, abs_tol=1e-9) for x in here):
+            return number
     return ""
+
+
+def _used(code: Code) -> frozenset[str]:
+    return frozenset(name for read, written in _steps(code.source) for name in read | written)
 
 
 def mentions(source: str, names: Iterable[str]) -> bool:

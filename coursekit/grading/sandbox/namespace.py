@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from coursekit.grading.sandbox.program import FILENAME
-from coursekit.grading.sandbox.remote import Remote, RemoteObject
+from coursekit.grading.sandbox.remote import Remote, is_remote
 
 
 class Namespace(dict[str, Any]):
@@ -35,6 +35,14 @@ class Namespace(dict[str, Any]):
             raise KeyError(name) from None
         return self[name]
 
+    def __contains__(self, name: object) -> bool:
+        """For a test that asks `"x" in globals()`."""
+        if self._holds(name) or name in self.deleted:
+            return self._holds(name)
+        return bool(self.remote.session.ask("has", [name]).get("value"))
+
+    _holds = dict.__contains__
+
     def __delitem__(self, name: str) -> None:
         self[name]  # a KeyError if nobody has it
         self.pop(name)
@@ -56,9 +64,9 @@ class Namespace(dict[str, Any]):
         """What to replace in the student's process during a call: [owner, name, value if any]."""
         found: list[Any] = []
         for name in sorted(self.shared):
-            if name in self and self[name] is not self.fetched.get(name, self):
+            if self._holds(name) and self[name] is not self.fetched.get(name, self):
                 found += [["", name, self[name]]] if self.remote.can_send(self[name]) else []
-            elif name not in self and name in self.deleted:
+            elif not self._holds(name) and name in self.deleted:
                 found.append(["", name])
         for text, name in self.patched:
             with contextlib.suppress(ImportError, AttributeError, ValueError):
@@ -68,10 +76,10 @@ class Namespace(dict[str, Any]):
     def _replacement(self, text: str, name: str) -> list[Any]:
         """The override for an attribute of a library, if a test has now replaced it."""
         first, *rest = text.split(".")
-        owner = self[first] if first in self else pkgutil.resolve_name(first)
+        owner = self[first] if self._holds(first) else pkgutil.resolve_name(first)
         for part in rest:
-            owner = None if type(owner) is RemoteObject else getattr(owner, part)
-        if type(owner) is RemoteObject or not isinstance(owner, ModuleType | type):
+            owner = None if is_remote(owner) else getattr(owner, part)
+        if is_remote(owner) or not isinstance(owner, ModuleType | type):
             return []
         home = (
             f"{owner.__module__}:{owner.__qualname__}"
@@ -101,6 +109,9 @@ class MainModule:
             return self._namespace[name]
         except KeyError:
             raise AttributeError(name) from None
+
+    def __dir__(self) -> list[str]:  # where unittest looks for tests
+        return list(self._namespace)
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._namespace[name] = value

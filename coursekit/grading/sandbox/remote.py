@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from coursekit.grading.sandbox.session import CheckAborted, Session, known_class
 
 NOT_PLAIN = "the result is not plain data (numbers, text, arrays, tables or containers of them)"
 PLAIN_MODULES = ("builtins", "numpy", "pandas", "datetime", "decimal", "fractions", "collections")
+FUNCTIONS = (["builtins", "function"], ["builtins", "method"])
 # Comparisons are not passed on, so that no object can claim to equal the right answer.
 OPERATIONS = "len iter getitem setitem contains str repr add sub mul truediv matmul neg"
 
@@ -41,7 +43,7 @@ class Remote:
 
     def _encode(self, value: Any) -> Any:
         def refer(value: Any) -> list[Any]:
-            if type(value) is RemoteObject:
+            if is_remote(value):
                 return ["student", value._reference.target]
             if not callable(value):
                 raise CheckAborted(
@@ -61,7 +63,7 @@ class Remote:
         return True
 
     def _decode(self, data: Any, path: str, name: str | None = None) -> Any:
-        def stand_in(about: dict[str, Any]) -> RemoteObject:
+        def stand_in(about: dict[str, Any]) -> RemoteFunction:
             if self.learn:
                 self.paths.add(path)
             if not about["callable"] and path not in self.paths:
@@ -69,9 +71,8 @@ class Remote:
             kinds = (k for k in known_classes(about["class"]) if path in self.paths)
             kind = next((k for k in kinds if not k.__module__.startswith(PLAIN_MODULES)), None)
             target = name if name and data[0] == "reference" else int(about["id"])
-            return RemoteObject(
-                self, Reference(target, path, kind), str(about["name"]), about["doc"]
-            )
+            made = RemoteFunction if about["class"][0] in FUNCTIONS else RemoteObject
+            return made(self, Reference(target, path, kind), str(about["name"]), about["doc"])
 
         try:
             return serialisation.decode(data, stand_in)
@@ -83,6 +84,16 @@ class Remote:
         reply = self.session.ask("get", [name])
         self.session.raise_error(reply)
         return self._decode(reply.get("value"), name, name)
+
+    def signature(self, reference: Reference) -> Signature:
+        """The parameters of a function."""
+        reply = self.session.ask("parameters", [reference.target])
+        self.session.raise_error(reply)
+        path, parameters = f"{reference.path}(=)", []
+        for name, kind, *default in reply["value"]:
+            value = self._decode(default[0], path) if default else Parameter.empty
+            parameters.append(Parameter(name, kind, default=value))
+        return Signature(parameters)
 
     def attribute(self, reference: Reference, name: str, *value: Any) -> Any:
         """Read an attribute of an object or, given a value, set it."""
@@ -141,8 +152,13 @@ def _overwrite(old: Any, new: Any) -> None:
         old.bit_generator.state = new.bit_generator.state
 
 
-class RemoteObject:
-    """Stands in for a function or an object that lives in the student's process."""
+def is_remote(value: Any) -> bool:
+    """Whether a value is a stand-in. `isinstance` would ask it for the class that it imitates."""
+    return issubclass(type(value), RemoteFunction)
+
+
+class RemoteFunction:
+    """Stands in for a function that lives in the student's process."""
 
     def __init__(self, remote: Remote, reference: Reference, name: str, doc: Any) -> None:
         vars(self).update(_remote=remote, _reference=reference, __name__=name, __doc__=doc)
@@ -163,12 +179,20 @@ class RemoteObject:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # so that isinstance(model, LogisticRegression) works
-        return self._reference.kind or RemoteObject
+        return self._reference.kind or type(self)
 
-    def forbidding(self, names: Sequence[str]) -> "RemoteObject":
+    @property
+    def __signature__(self) -> Signature:
+        return self._remote.signature(self._reference)
+
+    def forbidding(self, names: Sequence[str]) -> "RemoteFunction":
         """The same function, with some library calls out of bounds."""
         reference = self._reference._replace(forbid=[*self._reference.forbid, *names])
-        return RemoteObject(self._remote, reference, self.__name__, self.__doc__)
+        return type(self)(self._remote, reference, self.__name__, self.__doc__)
+
+
+class RemoteObject(RemoteFunction):
+    """Stands in for any other object. It has the `OPERATIONS`, so pandas takes it for a list."""
 
 
 def _operation(name: str) -> Callable[..., Any]:

@@ -7,6 +7,7 @@ import ast
 import builtins
 import concurrent.futures
 import contextlib
+import inspect
 import io
 import json
 import multiprocessing.pool
@@ -29,7 +30,7 @@ from traitlets.config import Config
 
 from coursekit.checks import serialisation
 from coursekit.checks.forbidden import Forbidden, call_without
-from coursekit.grading.masters.names import parse
+from coursekit.grading.masters.names import SETTINGS, parse
 from coursekit.grading.sandbox import confinement, effects, protocol
 from coursekit.grading.sandbox.timer import time_limit
 from coursekit.grading.sandbox.warming import warm_up
@@ -51,7 +52,7 @@ def make_shell() -> InteractiveShell:
     """A shell without history or a screen, which skips `!commands` and installations."""
     shell: Any = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     shell.system = shell.getoutput = lambda *arguments, **options: []
-    for name in "matplotlib", "pip", "conda", "mamba", "uv", "load_ext", "autoreload", "config":
+    for name in SETTINGS:
         shell.magics_manager.magics["line"][name] = lambda line: None
     shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
     # A confined process cannot start others, so their work is done by threads.
@@ -143,6 +144,18 @@ class Runner:
     def modules(self) -> list[str]:
         """The modules imported so far."""
         return list(sys.modules)
+
+    def has(self, name: str) -> bool:
+        """Whether a name is defined."""
+        return name in self.shell.user_ns
+
+    def parameters(self, target: int | str) -> Any:
+        """The name and the kind of each parameter of a function, and its default if it has one."""
+        found = inspect.signature(self._find(target)).parameters.values()
+        return [
+            [p.name, p.kind, *map(self._encode, [p.default] * (p.default is not p.empty))]
+            for p in found
+        ]
 
     def get(self, name: str) -> Any:
         """The value of a name."""

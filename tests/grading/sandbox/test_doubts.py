@@ -107,6 +107,9 @@ def value(text):
         ("total = np.float64(8)\ntotal", value("8.0"), []),
         ("total = 8\nobject()", value("<object at 0x7f31>"), []),
         ("%%time\ntotal = 8", printed("Wall time: 3 ms\n"), []),
+        ("total = 8\nprint(total * np.random.rand())", printed("9.5\n"), []),
+        ("total = 8\nprint(np.random.default_rng(1).normal(total))", printed("7.3\n"), ["total"]),
+        ("import time\ntotal = 8\nprint(time.time())", printed("9.5\n"), []),
         (f"{WARN}total = 8", printed(""), ["total"]),
         (f"{WARN}total = 8", WARNED, []),
         ("total = 8", WARNED, ["total"]),
@@ -122,7 +125,7 @@ def test_a_cell_that_ran_otherwise_for_the_student_casts_doubt(code, output, dou
 
 def test_another_output_casts_no_doubt_on_what_does_not_depend_on_it(autograder):
     book = answered(autograder.master.path, q3="total = np.sum(data) + 1")
-    scratch = cell("code", "draw = np.random.choice(data)\nprint(draw)")
+    scratch = cell("code", "first = np.min(data)\nprint(first)")
     book["cells"].insert(2, scratch | {"outputs": [printed("3\n")]})
     assert outcome(autograder, book) == (5, [])
 

@@ -22,6 +22,10 @@ STABLE, NAIVE = (
     "def f(x): return np.exp(-np.logaddexp(0, -x))",
     "def f(x): return 1 / (1 + np.exp(-x))",
 )
+DOUBLE, ZERO = "def f(x): return 2 * x", "def f(x): return 0"
+SUITE = (
+    "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(f(2), 4)\n"
+)
 EXTREME = "assert f(np.array([-1000.0]))[0] == 0"
 # The right answer, a test, and a wrong answer that must fail it.
 CASES = {
@@ -49,6 +53,12 @@ CASES = {
     "warning expected": ("import warnings\ndef f(): warnings.warn('few')", "import pytest\nfor _ in 1, 2:\n    with pytest.warns(UserWarning, match='few'): f()", "def f(): pass"),
     "error expected": ("def f(): raise ValueError", "import pytest\nwith pytest.raises(ValueError): f()", "def f(): pass"),
     "failure in a callback": ("def f(g): pass", "import pytest\nf(pytest.fail)", "def f(g): g()"),
+    "unittest": (DOUBLE, f"{SUITE}assert unittest.main(argv=[''], exit=False).result.wasSuccessful()", ZERO),
+    "unittest without an assert": (DOUBLE, f"{SUITE}unittest.main(argv=[''], exit=False)", ZERO),
+    "stderr": (DOUBLE, "import sys\nif f(2) != 4: print('no', file=sys.stderr)", ZERO),
+    "name banned": (DOUBLE, "assert 'f' in globals() and 'math' not in globals()", f"import math\n{DOUBLE}"),
+    "apply": (DOUBLE, "import pandas as pd\nassert pd.Series([1, 3]).apply(f).sum() == 8", ZERO),
+    "signature": ("def f(x, *, a=2): pass", "import inspect\nassert str(inspect.signature(f)) == '(x, *, a=2)'", ZERO),
     "errstate": (STABLE, f"with np.errstate(over='raise'):\n    {EXTREME}", NAIVE),
     "seed": (
         "import random\ndef f(): return np.random.rand() + random.random()",
@@ -128,11 +138,12 @@ def test_what_a_copy_would_hide_goes_to_review(right, test, wrong, tmp_path):
             "a, b = f()\nassert a is not b",
             "def f(): return np.split(np.ones(2), 2)",
         ),
+        (STABLE, f"import warnings\nwarnings.simplefilter('always')\n{EXTREME}", NAIVE),
         ("def f(d): d['y'] = 1", "f(df)\nassert 'y' in df", "def f(d): d.insert(0, 'y', 1)"),
         ("m = df.x.mean()", "assert len(df) == 3\nassert m == 1.5", "df['y'] = 1\nm = 1.5"),
     ],
 )
-def test_sharing_and_changes_that_no_check_is_about_need_no_review(right, test, other, tmp_path):
+def test_an_effect_that_no_check_is_about_costs_nothing(right, test, other, tmp_path):
     assert list(marks_of(tmp_path, right, [test], [[right], [other]])) == [[(1, "")]] * 2
 
 
@@ -145,9 +156,20 @@ def test_figures_close_as_they_do_in_jupyter(tmp_path):
     assert marks == [[1, 1, 1], [1, 1, 1], [0, 1, 1]]
 
 
-def test_a_test_of_processor_time_is_refused(tmp_path):
-    test = "import time\nt = time.process_time()\nf()\nassert time.process_time() - t < 1"
-    with pytest.raises(ValueError, match="perf_counter"):
+@pytest.mark.parametrize(
+    ("test", "advice"),
+    [
+        (
+            "import time\nt = time.process_time()\nf()\nassert time.process_time() < t + 1",
+            "perf_counter",
+        ),
+        ("import sys\nassert 'sklearn' not in sys.modules", "ck.without"),
+        ("%matplotlib inline\n%timeit assert f() is None", "timeit.*not a magic"),
+        ("%run -i check.py", "not a magic"),
+    ],
+)
+def test_a_test_that_everyone_would_pass_is_refused(test, advice, tmp_path):
+    with pytest.raises(ValueError, match=advice):
         next(marks_of(tmp_path, "def f(): pass", [test], []))
 
 
