@@ -5,8 +5,11 @@ import contextlib
 import gc
 import pkgutil
 import re
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 # What students import of their own accord. Most take longer to import than a submission to grade.
 POPULAR = [
@@ -56,4 +59,16 @@ def warm_up(names: Iterable[str]) -> None:
         for name in names:
             with contextlib.suppress(Exception):
                 pkgutil.resolve_name(name if ":" in name else f"{name}:")
+        for _ in range(4):
+            _use_tables()
     gc.freeze()  # so that a child's collector does not copy every page
+
+
+def _use_tables() -> None:
+    """Libraries fill caches when they are first used, which each child would have to do."""
+    if pd := sys.modules.get("pandas"):
+        X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 2
+        table = pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y)
+        _ = table[["a", "b"]].to_numpy(), table["y"].sum(), table["y"].mean()
+        if logistic := sys.modules.get("coursekit.models.logistic"):
+            _ = logistic.fit_logistic(X, y).z_values.iloc[-1]
