@@ -5,8 +5,9 @@ from itertools import groupby
 from pathlib import Path
 
 from coursekit._shared import PACKAGE
-from coursekit.grading.masters.alignment import Ungradable, align
+from coursekit.grading.masters.alignment import align
 from coursekit.grading.masters.master import Master, read_master
+from coursekit.grading.masters.submitted import Ungradable
 from coursekit.grading.release import validate_master
 from coursekit.grading.sandbox.autograder import Autograder
 from coursekit.grading.sandbox.limits import Limits

@@ -15,8 +15,8 @@ from tqdm import tqdm
 
 from coursekit._shared import counted, listed, write_atomically
 from coursekit.grading.classroom.submissions import Contents, Submission
-from coursekit.grading.masters.alignment import Ungradable
 from coursekit.grading.masters.master import Master, fingerprint
+from coursekit.grading.masters.submitted import Ungradable
 
 FORMAT = 1
 SOME_DAYS = -1  # late, but the platform does not say by how much

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from coursekit._shared import listed
-from coursekit.grading.masters.alignment import Ungradable
+from coursekit.grading.masters.submitted import Ungradable
 
 MAX_FILES, MAX_BYTES = 100_000, 20 * 2**30  # for the whole class
 MAX_FILES_EACH, MAX_BYTES_EACH = 1000, 200 * 2**20

@@ -1,40 +1,20 @@
 """Matching a submitted notebook to its master, whatever became of its cells."""
 
 import ast
-import json
 import re
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from coursekit.grading.masters import markers
-from coursekit.grading.masters.master import STUDENT_ID, TERM, Cell, Master, text_of
+from coursekit.grading.masters.master import STUDENT_ID, TERM, Cell, Master
 from coursekit.grading.masters.names import DEFINITIONS, bound_by, names_in, statements_of
+from coursekit.grading.masters.submitted import Code, Ungradable, read_submission, text_at
 
-MAX_CELLS, MAX_TEXT = 2000, 2_000_000  # in one submission, outputs aside
-MAX_SHOWN = 500  # characters of a saved output that is compared with the grader's own run
 COMMENT = re.compile(r"# *(.+)")
 MIN_COMMENT = 40  # characters of comments in one cell that could be a written answer
-WARNING = re.compile(r":\d{1,6}: (\w+): ")  # as Python prints one
-# If only one of two runs gives such a warning, their libraries may behave differently.
-VERSION_WARNINGS = {"FutureWarning", "ChainedAssignmentError", "SettingWithCopyWarning"}
-
-
-class Ungradable(Exception):
-    """A submission cannot be graded; the message is its status."""
-
-
-class Code(NamedTuple):
-    """Code to run, and what its saved outputs say about how it ran for the student."""
-
-    source: str
-    position: int = 0  # of its cell in the student's notebook, from 1; 0 if it is the master's
-    ran: bool = False  # it ran without an error
-    error: tuple[str, str] = ("", "")  # the name and the message of the error that it gave
-    shown: str = ""  # what it printed and the value of its last line, if those are short
-    warnings: frozenset[str] = frozenset()  # their kinds
 
 
 @dataclass
@@ -57,66 +37,6 @@ class Alignment:
 @lru_cache(maxsize=512)
 def _without_spaces(text: str) -> str:
     return "".join(text.split())
-
-
-def _entry(holder: Any, *keys: str) -> Any:
-    for key in keys:
-        holder = holder.get(key) if isinstance(holder, dict) else None
-    return holder if isinstance(holder, str) else None
-
-
-def _text(holder: Any, key: str) -> str:
-    """Saved text, which a file holds as one string or as lines."""
-    text = holder.get(key) if isinstance(holder, dict) else None
-    return "".join(map(str, text)) if isinstance(text, list) else _entry(holder, key) or ""
-
-
-def _code(cell: dict[str, Any], text: str, position: int) -> Code:
-    outputs = cell.get("outputs")
-    if not outputs or not isinstance(outputs, list):
-        return Code(text, position, bool(cell.get("execution_count")))
-    errors, shown, warned = [], [], set()
-    for output in outputs:
-        if name := _entry(output, "ename"):
-            errors.append((name, _entry(output, "evalue") or ""))
-        elif _entry(output, "name") == "stderr":
-            warned.update(WARNING.findall(_text(output, "text")))
-        elif _entry(output, "output_type") == "execute_result":
-            shown.append(_text(output.get("data"), "text/plain"))
-        else:
-            shown.append(_text(output, "text"))
-    short = "".join(shown) if sum(map(len, shown)) <= MAX_SHOWN else ""
-    return Code(text, position, not errors, [*errors, ("", "")][0], short, frozenset(warned))
-
-
-def read_submission(content: bytes) -> tuple[list[dict[str, Any]], Any]:
-    """The cells of a notebook without their outputs, and its metadata."""
-    if content.startswith(b"%PDF"):
-        raise Ungradable("a PDF, not a notebook")
-    if not content.strip():
-        raise Ungradable("empty file")
-    try:
-        notebook = json.loads(content)
-        cells = [
-            {
-                "kind": cell["cell_type"],
-                "text": (text := text_of(cell)),
-                "id": _entry(cell, "id"),
-                "grade_id": _entry(cell, "metadata", "nbgrader", "grade_id"),
-                "code": _code(cell, text, position),
-            }
-            for position, cell in enumerate(notebook["cells"], start=1)
-        ]
-    except (ValueError, RecursionError):
-        damaged = content.lstrip().startswith(b"{")
-        raise Ungradable(
-            "damaged notebook: truncated or invalid JSON" if damaged else "not a notebook"
-        ) from None
-    except (KeyError, TypeError, AttributeError):
-        raise Ungradable("not a notebook of format 4") from None
-    if len(cells) > MAX_CELLS or sum(len(cell["text"]) for cell in cells) > MAX_TEXT:
-        raise Ungradable(f"too large: over {MAX_CELLS:,} cells or {MAX_TEXT:,} characters")
-    return cells, notebook.get("metadata")
 
 
 def _check_belongs(master: Master, cells: list[dict[str, Any]], claimed: str | None) -> None:
@@ -203,9 +123,9 @@ def _added_lines(text: str, released: str) -> str:
 def align(master: Master, content: bytes) -> Alignment:
     """Lay the student's work out in the master's order, with the locked cells restored."""
     cells, metadata = read_submission(content)
-    result, anchor = Alignment(claimed=_entry(metadata, "coursekit", "assignment")), 0
+    result, anchor = Alignment(claimed=text_at(metadata, "coursekit", "assignment")), 0
     _check_belongs(master, cells, result.claimed)
-    version = re.match(r"3\.(\d\d?)", _entry(metadata, "language_info", "version") or "")
+    version = re.match(r"3\.(\d\d?)", text_at(metadata, "language_info", "version") or "")
     result.newer_python = version is not None and int(version[1]) > sys.version_info.minor
     prose: dict[int, list[Code]] = defaultdict(list)
     answered: dict[int, list[Code]] = {}

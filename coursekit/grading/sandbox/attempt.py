@@ -2,18 +2,13 @@
 
 import ast
 import contextlib
-import io
-import traceback
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from coursekit.checks.forbidden import Forbidden
-from coursekit.checks.mistakes import WRONG, Mistake
 from coursekit.checks.student_ids import tidy_id
-from coursekit.grading.masters.alignment import VERSION_WARNINGS, Alignment, Code
+from coursekit.grading.masters.alignment import Alignment
 from coursekit.grading.masters.master import STUDENT_ID, Cell, Master
 from coursekit.grading.masters.names import (
     SCOPES,
@@ -22,19 +17,16 @@ from coursekit.grading.masters.names import (
     names_of,
     statements_of,
 )
+from coursekit.grading.masters.submitted import Code
+from coursekit.grading.sandbox.checker import Checker
 from coursekit.grading.sandbox.incidents import Cells, mentions, touched
 from coursekit.grading.sandbox.namespace import Namespace
-from coursekit.grading.sandbox.processes import SandboxError
-from coursekit.grading.sandbox.program import FILENAME, Program, Test
+from coursekit.grading.sandbox.program import Program
 from coursekit.grading.sandbox.remote import Remote
-from coursekit.grading.sandbox.results import NO_ANSWER, Mark
+from coursekit.grading.sandbox.results import Mark
 from coursekit.grading.sandbox.session import (
     CheckAborted,
-    Failure,
-    SubmissionTimeout,
-    TooMuchWritten,
 )
-from coursekit.grading.sandbox.timer import TimeLimitExceeded
 
 
 class Attempt:
@@ -45,8 +37,7 @@ class Attempt:
         self.namespace = Namespace(remote, program.patched)
         self.cells = Cells(remote.session, work)
         self.marks: dict[str, Mark] = {}
-        self.failures: dict[str, Failure] = {}  # in the functions that checks called
-        self._suspects: list[tuple[Iterable[str], str]] = []  # names, and why
+        self.checker = Checker(master, program, self.namespace, self.cells)
         self._always = ""  # a doubt about every check
         self._unprepared: list[Any] = []
 
@@ -62,7 +53,7 @@ class Attempt:
                 test = self.program.tests[cell.number]
                 for source in test.before:
                     self.remote.session.run(Code(source))
-                self.marks[cell.grade_id] = self._check(cell)
+                self.marks[cell.grade_id] = self.checker.check(cell)
                 checked_at[cell.number] = len(self.cells.done)
                 for source in test.after:
                     self.remote.session.run(Code(source))
@@ -75,7 +66,7 @@ class Attempt:
         for cell in (cell for cell in tests if self.marks[cell.grade_id].reason):
             self._check_again(cell, self.cells.done[checked_at[cell.number] :])
         if any(mark.reason for mark in self.marks.values()):
-            self._suspects += self.cells.unrepeatable()
+            self.checker.suspects += self.cells.unrepeatable()
         for cell in (cell for cell in tests if cell.points):
             mark = self.marks[cell.grade_id]
             doubt = mark.doubt or self._always or (mark.reason and self._doubt(cell))
@@ -114,7 +105,7 @@ class Attempt:
         edits = [code for code in self.work.code[cell.number] if code.position]
         for code in edits:
             reason = f"cell {code.position} was edited, but the checks use the master's version"
-            self._suspects.append((_differences(cell.released, code.source), reason))
+            self.checker.suspects.append((_differences(cell.released, code.source), reason))
         if _draws_unseeded(cell, namespace):
             # Only the student's process knows what was drawn; take it before anyone alters it.
             for name in names.bound & namespace.keys():
@@ -150,13 +141,13 @@ class Attempt:
             self.cells.run_again(
                 [code for n in homes for code in self.work.code[n] if code.position]
             )
-        failure, again = self.failures.pop(cell.grade_id, None), self._check(cell)
+        failure, again = self.checker.failures.pop(cell.grade_id, None), self.checker.check(cell)
         if again.points > first.points or not again.reason or (first.missing and not again.missing):
             is_guess = not first.missing and any(_is_choice(self.namespace.get(n)) for n in answers)
             doubt = "two different answers were given" if is_guess else again.doubt
             self.marks[cell.grade_id] = again._replace(doubt=doubt)
         elif failure:
-            self.failures[cell.grade_id] = failure
+            self.checker.failures[cell.grade_id] = failure
 
     def _doubt(self, cell: Cell) -> str:
         """What, apart from the student's own work, could have made a check fail."""
@@ -167,111 +158,11 @@ class Attempt:
         ]
         read = names_of(cell.source).read
         reasons = (
-            why for names, why in suspects + self._suspects if self.cells.reaches(names, read)
+            why
+            for names, why in suspects + self.checker.suspects
+            if self.cells.reaches(names, read)
         )
         return next(reasons, "")
-
-    def _check(self, cell: Cell) -> Mark:
-        """Run a check, and doubt it if one kernel, or the student's libraries, might disagree."""
-        test, remote = self.program.tests[cell.number], self.remote
-        turn = remote.session.begin_turn(test.sees_sharing)
-        if turn.watch:
-            self.namespace.forget()
-        with contextlib.redirect_stderr(io.StringIO()) as errors:
-            mark = self._run_test(cell, test)
-
-        def unlike_master(what: str) -> bool:
-            """If the master's own solutions do the same, the check is not about that."""
-            remote.paths |= {f"({what}, {cell.number})"} if remote.learn else set()
-            return f"({what}, {cell.number})" not in remote.paths
-
-        doubt, kinds = "", (turn.warnings & VERSION_WARNINGS) - self.work.warnings
-        # As in nbgrader, a check can fail by writing to stderr. unittest always writes there.
-        if (text := errors.getvalue()) and unlike_master("FAILED" * ("FAILED" in text)):
-            mark = mark if mark.reason else Mark(0, WRONG)
-        if mark.reason and kinds:
-            doubt = f"a {min(kinds)} that the student did not see"
-        elif mark.points and turn.shares and unlike_master("sharing"):
-            doubt = f"a result is no copy, which check {cell.grade_id} cannot see"
-        elif mark.points and (names := self._changed_data(test)) and unlike_master("data"):
-            doubt = f"`{min(names)}` was changed, which check {cell.grade_id} cannot see"
-        return mark._replace(doubt=mark.doubt or doubt) if doubt else mark
-
-    def _changed_data(self, test: Test) -> frozenset[str]:
-        """The names of given data of which an assert holds, but not in the student's process."""
-        for condition, names in test.asserts:
-            with contextlib.suppress(Exception, CheckAborted):
-                theirs = {name: self.remote.get(name) for name in names}
-                if eval(condition, self.namespace) and not _holds(
-                    condition, self.namespace | theirs
-                ):
-                    return names
-        return frozenset()
-
-    def _run_test(self, cell: Cell, test: Test) -> Mark:
-        self.namespace.shared = test.shared
-        try:
-            exec(test.body, self.namespace)
-            credit = None if test.last is None else eval(test.last, self.namespace)
-        except CheckAborted as stop:
-            return Mark(
-                0, f"The check could not finish: {stop}.", detail=str(stop), doubt=str(stop)
-            )
-        except (SubmissionTimeout, TimeLimitExceeded, TooMuchWritten, SandboxError):
-            raise
-        except BaseException as problem:  # which is all that `pytest.raises` gives
-            mark = self._failed(cell, problem)._replace(detail=_described(problem))
-            if cell.number in self.work.passed and _is_visible(problem, cell) and not mark.missing:
-                answers = names_of(cell.source).read & self.master.answer_names.keys()
-                reason = "a visible check passed for the student, but fails here"
-                self._suspects.append((answers, reason))
-            return mark
-        finally:
-            self.namespace.shared = set()
-        if not isinstance(credit, Real) or isinstance(credit, bool) or float(credit) == cell.points:
-            return Mark(cell.points)
-        share = float(credit) if 0 <= float(credit) < cell.points else 0.0
-        detail = f"it ends in the number {credit}, which counts as its points"
-        return Mark(share, "Partly right." if share else WRONG, detail=detail)
-
-    def _failed(self, cell: Cell, problem: BaseException) -> Mark:
-        if isinstance(problem, Mistake):
-            return Mark(0, str(problem), problem.recognised, doubt=problem.doubt)
-        if isinstance(problem, Forbidden):
-            return Mark(0, str(problem), recognised=True)
-        if isinstance(problem, Warning) and not hasattr(problem, "student_failure"):
-            is_own = isinstance(problem, RuntimeWarning)
-            doubt = (
-                "" if is_own else f"a {type(problem).__name__}, which another version may not give"
-            )
-            return Mark(0, f"Your code gave a {type(problem).__name__}.", doubt=doubt)
-        blank = any(self.namespace.get(name) is ... for name in names_of(cell.source).read)
-        if isinstance(problem, NotImplementedError) or blank:
-            return Mark(0, NO_ANSWER, missing=True)
-        missing = isinstance(problem, NameError)
-        if failure := getattr(problem, "student_failure", None):
-            self.failures[cell.grade_id] = failure
-            doubt = (
-                ""
-                if self.cells.is_own(failure)
-                else f"{failure}, which may not be the student's error"
-            )
-            return Mark(0, f"Your code raised {failure}.", missing=missing, doubt=doubt)
-        if isinstance(problem, NameError) and problem.name in self.namespace.theirs:
-            reason = f"`{problem.name}` is not defined. Did its cell run without an error?"
-        elif missing:
-            reason = "The check needs something that an earlier part did not provide."
-        elif isinstance(problem, AssertionError) or not isinstance(problem, Exception):
-            reason = WRONG
-        else:
-            reason = "The result has the wrong type or shape."
-        return Mark(0, reason, missing=missing)
-
-
-def _holds(condition: Any, names: dict[str, Any]) -> bool:
-    with contextlib.suppress(Exception):
-        return bool(eval(condition, names))
-    return False
 
 
 def _functions(source: str) -> set[str]:
@@ -291,23 +182,8 @@ def _is_choice(value: Any) -> bool:
     return isinstance(value, str | bool | np.bool_) or (isinstance(value, int) and 0 <= value < 10)
 
 
-def _is_visible(problem: BaseException, cell: Cell) -> bool:
-    """Whether a check failed on a line that the student has too."""
-    frames = traceback.walk_tb(problem.__traceback__)
-    number = next(line for frame, line in frames if frame.f_code.co_filename == FILENAME)
-    above = "\n".join(cell.source.split("\n")[:number]).strip("\n")
-    return cell.released.startswith(above)
-
-
 def _draws_unseeded(cell: Cell, namespace: Namespace) -> bool:
     """Whether a cell's random numbers depend on what was drawn before it."""
     names, generators = names_of(cell.source), (np.random.Generator, np.random.RandomState)
     shared = any(isinstance(namespace.get(name), generators) for name in names.read - names.bound)
     return shared or draws_unseeded(cell.source)
-
-
-def _described(problem: BaseException) -> str:
-    with contextlib.suppress(Exception, CheckAborted):  # its text may be a student's object
-        lines = [f"{type(problem).__name__}: {problem}", *getattr(problem, "__notes__", [])]
-        return "\n".join(lines)[:1000]
-    return type(problem).__name__

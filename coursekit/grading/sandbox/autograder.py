@@ -16,9 +16,10 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from coursekit.grading.masters.alignment import Alignment, Code, Ungradable, align
+from coursekit.grading.masters.alignment import Alignment, align
 from coursekit.grading.masters.master import Master
 from coursekit.grading.masters.names import names_of, statements_of
+from coursekit.grading.masters.submitted import Code, Ungradable
 from coursekit.grading.sandbox.attempt import Attempt
 from coursekit.grading.sandbox.incidents import Cells
 from coursekit.grading.sandbox.limits import GRACE_SECONDS, MAX_FILES, Limits
@@ -209,7 +210,7 @@ class Autograder:
         incidents = [i for i in attempt.cells.incidents if i.failure.kind != "NotImplementedError"][
             :20
         ]
-        failures = [*(i.failure for i in incidents), *attempt.failures.values()]
+        failures = [*(i.failure for i in incidents), *attempt.checker.failures.values()]
         seen, called = attempt.work.errors, attempt.remote.session.was_called
         safe = [f for f in failures if not called or (f.kind, f.message) in seen]
         if any(f.line and f not in safe for f in failures):
@@ -230,7 +231,7 @@ class Autograder:
             )
             text = f"{failure}. {effect}{messages.get(str(failure), '')}"
             result.errors.append(f"{heading}: {text}" if heading else text)
-        for name, failure in attempt.failures.items():
+        for name, failure in attempt.checker.failures.items():
             if str(failure) in (mark := result.marks[name]).reason:
                 result.marks[name] = mark._replace(
                     reason=mark.reason + messages.get(str(failure), "")

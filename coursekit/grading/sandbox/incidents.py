@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from coursekit.grading.masters.alignment import VERSION_WARNINGS, Alignment, Code
+from coursekit.grading.masters.alignment import Alignment
 from coursekit.grading.masters.names import (
     DEFINITIONS,
     bound_by,
@@ -18,6 +18,7 @@ from coursekit.grading.masters.names import (
     parse,
     statements_of,
 )
+from coursekit.grading.masters.submitted import VERSION_WARNINGS, Code
 from coursekit.grading.sandbox.session import Failure, Session, Turn
 
 MAX_SKIPPED = 50  # statements or lines of one cell

@@ -85,7 +85,7 @@ class Sandbox:
         paths = [entry for entry in sys.path if os.path.isabs(entry) and entry != os.getcwd()]
         if str(PACKAGE.parent) not in paths:
             paths.insert(0, str(PACKAGE.parent))
-        code = f"import sys; sys.path[:] = {paths!r}; from {__package__}.runner import main"
+        code = f"import sys; sys.path[:] = {paths!r}; from {__package__}.server import main"
         return subprocess.Popen(
             [sys.executable, "-c", f"{code}; main({control})"],
             cwd=self._home.name,

@@ -41,6 +41,12 @@ class Remote:
         self.seeds = effects.Seeds()
         self._callbacks: list[Any] = []
 
+    def unlike_master(self, event: str) -> bool:
+        """Whether the master's solutions never cause an event. It is kept among the `paths`."""
+        if self.learn:
+            self.paths.add(event)
+        return event not in self.paths
+
     def _encode(self, value: Any) -> Any:
         def refer(value: Any) -> list[Any]:
             if is_remote(value):

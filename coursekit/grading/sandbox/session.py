@@ -8,7 +8,7 @@ from inspect import isfunction
 from typing import Any
 
 from coursekit.checks.forbidden import OWN_CODE, Forbidden
-from coursekit.grading.masters.alignment import Code
+from coursekit.grading.masters.submitted import Code
 from coursekit.grading.sandbox.limits import CPU, DISK, WALL, WALL_FACTOR, Limits, Watchdog
 from coursekit.grading.sandbox.processes import Process, ProcessLost
 

@@ -26,7 +26,7 @@ from typer.testing import CliRunner
 
 from coursekit.cli import app
 from coursekit.grading.classroom.submissions import find_submissions
-from coursekit.grading.masters.alignment import Ungradable
+from coursekit.grading.masters.submitted import Ungradable
 from coursekit.grading.sandbox import confinement
 
 FLAGS = ["--unconfined"] if confinement.why_unavailable() else []
