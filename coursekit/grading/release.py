@@ -18,7 +18,7 @@ from coursekit.grading.sandbox.results import MasterRun
 
 # What would pass for everyone, since it looks at the test's own process; and what to use instead.
 VOID = {
-    r"\b(process_time|thread_time|getrusage|tracemalloc)\w*(?=[(.])": "time.perf_counter",
+    r"\b(process_time|thread_time|getrusage|tracemalloc)(_ns)?(?=[(.])": "time.perf_counter",
     r"not in (dir\(\)|sys\.modules)": "ck.without",
     rf"get_ipython\(\)\.run_\w+\((?!'({'|'.join(SETTINGS)})')[^,)]*": "plain Python, not a magic",
 }
@@ -30,7 +30,7 @@ def validate_master(autograder: Autograder) -> MasterRun:
     for cell in (cell for cell in master.cells if cell.is_test):
         code = "\n".join(map(ast.unparse, statements_of(cell.source)))
         for pattern, instead in VOID.items():
-            if found := re.search(pattern, code):
+            if (found := re.search(pattern, code)) and found[0] not in master.answer_names:
                 raise ValueError(
                     f"{master.path}, {cell}: `{found[0]}` would not reach the student's process, "
                     f"so everyone would pass. Use {instead}."

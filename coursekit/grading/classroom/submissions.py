@@ -184,8 +184,8 @@ def find_submissions(source: Path, ignore: list[Path], assignment: str = "") -> 
             entries.append((member, parts, size))
     entries = _unwrapped(entries, source)
     # The assignment's own name says nothing of whose the work is, but its folder's name does.
-    notebooks = [parts for _, parts, _ in entries if parts[-1].lower().endswith(".ipynb")]
-    if {_owner("/".join(parts)).casefold() for parts in notebooks} == {assignment.casefold()}:
+    works = (parts for _, parts, _ in entries if re.search(r"(?i)\.(ipynb|zip)\b", parts[-1]))
+    if {_owner("/".join(parts)).casefold() for parts in works} == {assignment.casefold()}:
         if source.suffix.lower() == ".ipynb":
             raise ValueError(f"{source.name} could be anyone's. Rename it after the student.")
         name = source.name if source.is_dir() else source.stem

@@ -137,6 +137,8 @@ def align(master: Master, content: bytes) -> Alignment:
         result.other_term |= bool(terms) and any(term not in terms for term in _term(text))
         result.errors.add(code.error)
         result.warnings |= code.warnings
+        if "ignore" in text and re.search(r"(filterwarnings|simplefilter)\(", text):
+            result.warnings.add("FutureWarning")  # they may have had it too, unseen
         anchor = cell.number if cell else anchor
         changed = cell is None or _without_spaces(text) != _without_spaces(cell.released)
         if cell is not None and cell.is_answer:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from coursekit.grading.masters.names import statements_of
+from coursekit.grading.masters.names import SCOPES, statements_of
 
 
 def files_named(texts: Iterable[str], folder: Path) -> set[str]:
@@ -25,12 +25,23 @@ def files_needed(sources: Iterable[str], folder: Path) -> set[str]:
     found = files_named(map(_without_comments, sources), folder)
     waiting = sorted(found)
     for name in (name for name in waiting if name.endswith(".py")):
-        source = _without_comments((folder / name).read_text("utf-8-sig", "replace"))
-        more = files_named([source], folder)
-        more |= _existing(_modules(source, folder, (folder / name).parent), folder)
+        path = folder / name
+        statements = statements_of(path.read_text("utf-8-sig", "replace"))
+        more = set[str]()
+        for statement in statements:
+            if not (source := ast.unparse(statement)).startswith("if __name__ =="):
+                named = files_named([source], folder)
+                named |= _existing(_modules(source, folder, path.parent), folder)
+                # What only a function needs may be for the instructor.
+                more |= named - (like_keys(named) if isinstance(statement, SCOPES) else set())
         waiting += more - found
         found |= more
     return found
+
+
+def like_keys(names: set[str]) -> set[str]:
+    """The files that have "solution" or "answer" as a word in their paths."""
+    return {n for n in names if re.search("(?<![A-Za-z])(?i:solution|answer)|Solution|Answer", n)}
 
 
 def _without_comments(source: str) -> str:

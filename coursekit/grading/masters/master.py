@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coursekit.grading.masters import markers
-from coursekit.grading.masters.companions import files_named, files_needed
+from coursekit.grading.masters.companions import files_named, files_needed, like_keys
 from coursekit.grading.masters.installing import INSTALL_CELL
 from coursekit.grading.masters.names import names_in, names_of, parse, statements_of
 
@@ -170,8 +170,7 @@ class Master:
         keys = files_named((c.source for c in programs if c.is_test), folder)
         keys -= files_needed((c.source for c in programs if not c.is_test), folder)
         mentioned = files_named((c.released for c in self.cells if c.kind != "code"), folder)
-        keys |= {name for name in mentioned if re.search("(?i)solution|answer", Path(name).name)}
-        return sorted(needed | mentioned - keys)
+        return sorted(needed | mentioned - keys - like_keys(mentioned))
 
     @cached_property
     def inputs(self) -> list[str]:

@@ -12,10 +12,11 @@ import numpy as np
 
 MAX_WARNINGS = 20  # kept from one request
 MAX_VIEWS = 20  # of one array, with which another view of it is compared
+ANY_PART, EARLIER_RESULT = "any part", "earlier result"  # what a check could see shared
 USUAL_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
-GENERATORS: dict[str, tuple[Any, str, str]] = {
-    "numpy": (np.random, "get_state", "set_state"),
-    "python": (random, "getstate", "setstate"),
+GENERATORS: dict[str, tuple[Any, Any, Any]] = {
+    "numpy": (np.random, np.random.get_state, np.random.set_state),
+    "python": (random, random.getstate, random.setstate),
 }
 
 
@@ -37,21 +38,22 @@ class Seeds:
         for name, (module, *_) in GENERATORS.items():
             module.seed = partial(self._seed, name, module.seed)
 
-    def _seed(self, name: str, seed: Any, *arguments: Any, **options: Any) -> None:
+    def _seed(self, name: str, seed: Any, /, *arguments: Any, **options: Any) -> None:
         self._seeded.add(name)
         seed(*arguments, **options)
 
     def take(self) -> dict[str, Any]:
         """The state of each generator that was seeded since the last time."""
         names, self._seeded = self._seeded, set()
-        return {name: getattr(GENERATORS[name][0], GENERATORS[name][1])() for name in names}
+        return {name: GENERATORS[name][1]() for name in names}
 
 
-def set_states(states: dict[str, Any]) -> None:
-    """Go on from what `Seeds.take` returned."""
+def swap_states(states: dict[str, Any]) -> dict[str, Any]:
+    """Go on from the states that `Seeds.take` returned, and return those that they replace."""
+    before = {name: GENERATORS[name][1]() for name in states}
     for name, state in states.items():
-        module, _, setter = GENERATORS[name]
-        getattr(module, setter)(state)
+        GENERATORS[name][2](state)
+    return before
 
 
 def close_figures() -> None:
@@ -83,18 +85,23 @@ class WarningLog:
 class Sharing:
     """Notices values that share a part. A test gets copies, which share none."""
 
-    def __init__(self) -> None:
-        self.found = False
+    def __init__(self, watch: str) -> None:
+        self.found, self._watch = False, watch
         # By the id of what owns their memory. They are kept, so that no id is used twice.
         self._parts = defaultdict[int, list[Any]](list)
 
     def add(self, value: Any, arguments: Any = ()) -> None:
         """Note a value that goes to a test, and the arguments that it was computed from."""
-        for owner, part in _mutable_parts(arguments):
+        for owner, part in _mutable_parts(arguments if self._watch == ANY_PART else ()):
             self._parts[owner].append(part)
+        own = set[int]()
         for owner, part in _mutable_parts(value):
             others = self._parts[owner]
-            self.found |= any(x is part or np.shares_memory(x, part) for x in others[:MAX_VIEWS])
+            if self._watch == ANY_PART or owner not in own:
+                self.found |= any(
+                    x is part or np.shares_memory(x, part) for x in others[:MAX_VIEWS]
+                )
+            own.add(owner)
             others.append(part)
 
 

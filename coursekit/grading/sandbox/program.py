@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import builtins
+import re
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from coursekit.grading.masters.names import (
     names_of,
     statements_of,
 )
+from coursekit.grading.sandbox.effects import ANY_PART, EARLIER_RESULT
 
 FILENAME = "<master>"
 
@@ -27,7 +29,7 @@ class Test(NamedTuple):
     before: list[str]  # the imports and functions in its visible part, which answers may use
     after: list[str]  # and the assignments
     shared: set[str]  # the global names whose changes the student's functions must see
-    sees_sharing: bool  # whether it could tell a copy from the original
+    sees_sharing: str  # where it could tell a copy from the original, if anywhere
     asserts: list[tuple[Any, frozenset[str]]]  # those on given data alone, and the names of those
 
 
@@ -115,17 +117,18 @@ def _assigned(source: str) -> set[str]:
     return {name for statement in statements for name in names_in(statement).bound}
 
 
-def _sees_sharing(cell: Cell, answers: set[str]) -> bool:
+def _sees_sharing(cell: Cell, answers: set[str]) -> str:
     """Whether a check asks for identity, alters a value, or keeps two results of one function."""
     kept, altered = Counter[str](), set(names_of(cell.source).changed)
     counters, results, arguments = set[str](), set(answers), set[str]()
     for node in ast.walk(ast.Module(statements_of(cell.source), [])):
         match node:
             case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[other]):
-                if not isinstance(other, ast.Constant):
-                    return True
+                is_of_types = re.search(r"type\b|__class__", ast.unparse(node))
+                if not (isinstance(other, ast.Constant) or is_of_types):
+                    return ANY_PART
             case ast.Name(id="id") | ast.Attribute(attr="shares_memory" | "may_share_memory"):
-                return True
+                return ANY_PART
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant()):
                 counters.add(name)
             case ast.AugAssign(target=ast.Name(id=name)) if name not in counters:
@@ -135,7 +138,9 @@ def _sees_sharing(cell: Cell, answers: set[str]) -> bool:
                 if isinstance(value, ast.Call) and (called := names_in(value.func).read & answers):
                     arguments |= names.read
                     kept.update(called)
-    return bool(altered & (results | arguments)) or max(kept.values(), default=0) > 1
+    if altered & (results | arguments):
+        return ANY_PART
+    return EARLIER_RESULT if max(kept.values(), default=0) > 1 else ""
 
 
 def _asserts_on(

@@ -55,6 +55,7 @@ class Runner:
         self.statement = 0  # the number of the one that is running
         self.turn = 0  # which counts the cells and the checks
         self.sharing: effects.Sharing | None = None
+        self.own_states: dict[str, Any] = {}  # of the generators, before a test seeded them
         self.warnings = effects.WarningLog()
         self.warnings.take()
 
@@ -146,7 +147,7 @@ class Runner:
         function, (args, kwargs) = self._find(target), self._decode(given)
         before = self._encode([args, kwargs])
         if setting["random"]:
-            effects.set_states(self._decode(setting["random"]))
+            self.own_states = effects.swap_states(self._decode(setting["random"])) | self.own_states
         with contextlib.ExitStack() as undo:
             if setting["errors"]:
                 undo.enter_context(np.errstate(**setting["errors"]))
@@ -158,15 +159,21 @@ class Runner:
         result, after = self._hand_out(result, [args, kwargs]), self._encode([args, kwargs])
         return result, None if json.dumps(after) == json.dumps(before) else after
 
-    def answer(self, verb: str, arguments: list[Any], turn: int, watch: bool) -> dict[str, Any]:
+    def _begin_turn(self, turn: int, watch: str) -> None:
+        self.turn, self.sharing = turn, effects.Sharing(watch) if watch else None
+        effects.close_figures()
+        if self.own_states:  # the student's later cells draw what they drew for the student
+            effects.swap_states(self.own_states)
+            self.own_states = {}
+
+    def answer(self, verb: str, arguments: list[Any], turn: int, watch: str) -> dict[str, Any]:
         """Carry out one request, and describe what went wrong if it fails."""
         streams = sys.stdout, sys.stderr, sys.stdin
         sys.stdout, sys.stderr, sys.stdin = (printed := Printed()), Printed(), io.StringIO()
         try:
             with time_limit(self.seconds):
                 if turn != self.turn:
-                    self.turn, self.sharing = turn, effects.Sharing() if watch else None
-                    effects.close_figures()
+                    self._begin_turn(turn, watch)
                 reply = {"value": getattr(self, verb)(*arguments)}
         except BaseException as problem:
             frames = traceback.walk_tb(problem.__traceback__)

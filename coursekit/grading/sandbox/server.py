@@ -86,8 +86,8 @@ def _rehearse(shell: InteractiveShell) -> None:
     given = serialisation.encode([(np.ones(2), 1), {}])
     setting: dict[str, Any] = dict.fromkeys(["random", "errors", "overrides", "forbid"], ())
     for _ in range(10):  # the interpreter specialises code that it has run several times
-        protocol.send(runner.outgoing, runner.answer("run", ["pass", 0, 0, False], 1, False))
-        runner.answer("call", [0, given, setting], 2, False)
+        protocol.send(runner.outgoing, runner.answer("run", ["pass", 0, 0, False], 1, ""))
+        runner.answer("call", [0, given, setting], 2, "")
 
 
 def fork_server(control: socket.socket) -> None:

@@ -46,7 +46,7 @@ class Turn:
     """One cell or one check, with what the student's code did in it besides giving results."""
 
     number: int
-    watch: bool = False  # whether to look for values that share a part
+    watch: str = ""  # what sharing to look for, if any
     shares: bool = False
     printed: str = ""  # in the last request
     warnings: set[str] = field(default_factory=set)  # their kinds
@@ -81,7 +81,7 @@ class Session:
         self.was_called = False  # whether a test has given the student's code any input
         self.turn = Turn(0)
 
-    def begin_turn(self, watch: bool = False) -> Turn:
+    def begin_turn(self, watch: str = "") -> Turn:
         """Say that the requests that follow belong to a new cell or check."""
         self.turn = Turn(self.turn.number + 1, watch)
         return self.turn

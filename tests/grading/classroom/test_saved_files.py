@@ -123,6 +123,11 @@ def test_late_work_under_the_name_of_the_assignment_belongs_to_its_folder(tmp_pa
     grades = grade(master, write_zip(tmp_path / "ed.zip", {f"ed/{master.name}": wrong}))
     scores = {name: row["score"] for name, row in grades.items()}
     assert scores == {"ana": "9", "cy": "9", "di": "5", "ed": "5"}
+    mixed = folder_of(tmp_path / "mixed", {master.name: wrong, "fay.zip": b""})
+    assert [each.student for each in find_submissions(mixed, [], master.stem)] == [
+        "fay",
+        "homework",
+    ]
     with pytest.raises(ValueError, match="could be anyone's"):
         find_submissions(tmp_path / "cy" / master.name, [], master.stem)
 

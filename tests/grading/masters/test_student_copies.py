@@ -115,12 +115,15 @@ def released(folder, cells, files):
 
 def test_the_results_of_the_instructors_own_run_are_not_released(tmp_path):
     cells = [
-        cell("markdown", "Save `predictions.csv`, and hand in `Solution.py`."),
+        cell(
+            "markdown",
+            "Save `predictions.csv`, see high_resolution.txt, and hand in `Solution.py`.",
+        ),
         cell("code", "from pathlib import Path\nraw = Path('raw.txt').read_text()"),
         cell("code", "for name in 'raw.txt', 'predictions.csv': Path(name).write_text(raw)"),
     ]
-    files = dict.fromkeys(["predictions.csv", "Solution.py", "raw.txt"], "1")
-    assert released(tmp_path, cells, files) == {"raw.txt"}
+    files = dict.fromkeys(["predictions.csv", "Solution.py", "raw.txt", "high_resolution.txt"], "1")
+    assert released(tmp_path, cells, files) == {"raw.txt", "high_resolution.txt"}
 
 
 def test_a_module_that_holds_a_solution_is_refused(tmp_path):
@@ -137,11 +140,13 @@ def test_a_package_goes_with_the_master_but_not_what_hidden_tests_import(tmp_pat
     files = {
         "utils/__init__.py": "",
         "utils/plot.py": "from .colours import (\n    z,\n)",
-        "utils/colours.py": "z = 1",
+        "utils/colours.py": "z = 1\nif __name__ == '__main__':\n    import utils.key",
         "utils/deep/more.py": "from .. import last",
-        "utils/last.py": "import utils.plot",
+        "utils/last.py": "import utils.plot\ndef compare():\n    import my_solution",
     }
-    assert released(tmp_path, cells, files | {"utils/key.py": "z = 1"}) == set(files)
+    assert released(
+        tmp_path, cells, files | {"utils/key.py": "z = 1", "my_solution.py": ""}
+    ) == set(files)
 
 
 @pytest.mark.parametrize("left_over", [False, True])

@@ -112,6 +112,7 @@ def value(text):
         ("import time\ntotal = 8\nprint(time.time())", printed("9.5\n"), []),
         (f"{WARN}total = 8", printed(""), ["total"]),
         (f"{WARN}total = 8", WARNED, []),
+        (f"{WARN}warnings.simplefilter('ignore')\ntotal = 8", printed(""), []),
         ("total = 8", WARNED, ["total"]),
         ("total = 7\nprint(total)", printed("8\n"), []),
         ("total = 8", {"output_type": "execute_result", "data": 1, "text": [None]}, []),

@@ -62,7 +62,7 @@ CASES = {
     "errstate": (STABLE, f"with np.errstate(over='raise'):\n    {EXTREME}", NAIVE),
     "seed": (
         "import random\ndef f(): return np.random.rand() + random.random()",
-        "import random\nnp.random.seed(0); random.seed(0)\na, b = f(), f()\nnp.random.seed(0); random.seed(0)\n"
+        "import random\nnp.random.seed(seed=0); random.seed(0)\na, b = f(), f()\nnp.random.seed(0); random.seed(0)\n"
         "assert a == np.random.rand() + random.random() and b == np.random.rand() + random.random()",
         "def f(): return np.random.rand()",
     ),
@@ -139,12 +139,32 @@ def test_what_a_copy_would_hide_goes_to_review(right, test, wrong, tmp_path):
             "def f(): return np.split(np.ones(2), 2)",
         ),
         (STABLE, f"import warnings\nwarnings.simplefilter('always')\n{EXTREME}", NAIVE),
+        (
+            "def f(x): return x + 0",
+            "a = f(np.ones(2))\nb = f(a)\nassert b[0]",
+            "def f(x): return x[:]",
+        ),
+        ("def f(x): return [*x]", "assert type(f([1])) is list", "def f(x): return x"),
+        ("def process_time(x): return x", "assert process_time(1)", "process_time = abs"),
         ("def f(d): d['y'] = 1", "f(df)\nassert 'y' in df", "def f(d): d.insert(0, 'y', 1)"),
         ("m = df.x.mean()", "assert len(df) == 3\nassert m == 1.5", "df['y'] = 1\nm = 1.5"),
     ],
 )
 def test_an_effect_that_no_check_is_about_costs_nothing(right, test, other, tmp_path):
     assert list(marks_of(tmp_path, right, [test], [[right], [other]])) == [[(1, "")]] * 2
+
+
+def test_a_hidden_seed_does_not_change_what_later_cells_draw(tmp_path):
+    cells = [
+        cell("code", "import numpy as np\nnp.random.seed(3)", "given", "setup"),
+        cell("code", solution("def f(): return np.random.rand()"), "answer", "a"),
+        cell("code", hidden("np.random.seed(0)\nassert 0.548 < f() < 0.549"), "test", "t", 1),
+        cell("code", solution("x = np.random.rand()"), "answer", "b"),
+        cell("code", hidden("assert x == np.random.RandomState(3).rand()"), "test", "u", 1),
+    ]
+    with judging(write_master(tmp_path, cells)) as autograder:
+        marks = validate_master(autograder).result.marks
+    assert [mark.points for mark in marks.values()] == [1, 1]
 
 
 def test_figures_close_as_they_do_in_jupyter(tmp_path):
