@@ -23,7 +23,7 @@ def files_named(texts: Iterable[str], folder: Path) -> set[str]:
 def files_needed(sources: Iterable[str], folder: Path) -> set[str]:
     """The files that some code names outside its comments, and those that its modules need."""
     found = files_named(map(_without_comments, sources), folder)
-    waiting = sorted(found)
+    waiting = sorted(found)  # which grows as modules are read
     for name in (name for name in waiting if name.endswith(".py")):
         path = folder / name
         statements = statements_of(path.read_text("utf-8-sig", "replace"))
