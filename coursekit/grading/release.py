@@ -1,6 +1,5 @@
 """From a master to the files that students get."""
 
-import ast
 import contextlib
 import json
 import re
@@ -10,7 +9,7 @@ from coursekit._shared import write_atomically
 from coursekit.grading.masters.installing import with_address, without_address
 from coursekit.grading.masters.markers import MARKER
 from coursekit.grading.masters.master import Master, fingerprint, read_master, text_of
-from coursekit.grading.masters.names import SETTINGS, statements_of
+from coursekit.grading.masters.names import SETTINGS, without_comments
 from coursekit.grading.sandbox import confinement
 from coursekit.grading.sandbox.autograder import Autograder
 from coursekit.grading.sandbox.limits import Limits
@@ -28,7 +27,7 @@ def validate_master(autograder: Autograder) -> MasterRun:
     """Refuse a master whose own solutions do not get full marks when they are graded."""
     master = autograder.master
     for cell in (cell for cell in master.cells if cell.is_test):
-        code = "\n".join(map(ast.unparse, statements_of(cell.source)))
+        code = without_comments(cell.source)
         for pattern, instead in VOID.items():
             if (found := re.search(pattern, code)) and found[0] not in master.answer_names:
                 raise ValueError(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from coursekit.grading.masters.names import SCOPES, statements_of
+from coursekit.grading.masters.names import SCOPES, statements_of, without_comments
 
 
 def files_named(texts: Iterable[str], folder: Path) -> set[str]:
@@ -22,7 +22,7 @@ def files_named(texts: Iterable[str], folder: Path) -> set[str]:
 
 def files_needed(sources: Iterable[str], folder: Path) -> set[str]:
     """The files that some code names outside its comments, and those that its modules need."""
-    found = files_named(map(_without_comments, sources), folder)
+    found = files_named(map(without_comments, sources), folder)
     waiting = sorted(found)  # which grows as modules are read
     for name in (name for name in waiting if name.endswith(".py")):
         path = folder / name
@@ -42,10 +42,6 @@ def files_needed(sources: Iterable[str], folder: Path) -> set[str]:
 def like_keys(names: set[str]) -> set[str]:
     """The files that have "solution" or "answer" as a word in their paths."""
     return {n for n in names if re.search("(?<![A-Za-z])(?i:solution|answer)|Solution|Answer", n)}
-
-
-def _without_comments(source: str) -> str:
-    return "\n".join(map(ast.unparse, statements_of(source)))
 
 
 def _modules(source: str, folder: Path, package: Path) -> Iterator[Path]:

@@ -12,16 +12,8 @@ SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 IMPORTS = (ast.Import, ast.ImportFrom)
 DEFINITIONS = (*IMPORTS, *SCOPES, ast.Assign, ast.AnnAssign)
-SETTINGS = (
-    "matplotlib",
-    "pip",
-    "conda",
-    "mamba",
-    "uv",
-    "load_ext",
-    "autoreload",
-    "config",
-)  # magics
+# These magics only set up the kernel, so the grader passes over them.
+SETTINGS = ("matplotlib", "pip", "conda", "mamba", "uv", "load_ext", "autoreload", "config")
 SEEDED = re.compile(r"(?i)(seed|default_rng|RandomState)\([^)]|(random_state|rng) ?= ?[\w.]+[,)]")
 DRAWS = re.compile(r"random\.|default_rng|\.sample\(")
 # These magics only measure or silence the code that follows them.
@@ -144,6 +136,11 @@ def names_of(source: str) -> Names:
         return names_in(ast.Module(statements_of(source), []))
     except RecursionError:
         return Names()
+
+
+def without_comments(source: str) -> str:
+    """A cell as plain Python, with its magics as calls."""
+    return "\n".join(map(ast.unparse, statements_of(source)))
 
 
 def draws_unseeded(source: str) -> bool:

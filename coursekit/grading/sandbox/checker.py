@@ -10,10 +10,7 @@ from typing import Any
 from coursekit.checks.forbidden import Forbidden
 from coursekit.checks.mistakes import WRONG, Mistake
 from coursekit.grading.masters.master import Cell, Master
-from coursekit.grading.masters.names import (
-    names_of,
-)
-from coursekit.grading.masters.submitted import VERSION_WARNINGS
+from coursekit.grading.masters.names import names_of
 from coursekit.grading.sandbox.incidents import Cells
 from coursekit.grading.sandbox.namespace import Namespace
 from coursekit.grading.sandbox.processes import SandboxError
@@ -52,9 +49,9 @@ class Checker:
         event = "reports a failure" if "FAILED" in errors.getvalue() else "writes to stderr"
         if errors.tell() and not mark.reason and self.remote.unlike_master(f"{name} {event}"):
             mark = Mark(0, WRONG)
-        doubt, kinds = "", (turn.warnings & VERSION_WARNINGS) - self.work.warnings
-        if mark.reason and kinds:
-            doubt = f"a {min(kinds)} that the student did not see"
+        doubt = ""
+        if mark.reason and (warning := self.cells.unseen_warning(turn)):
+            doubt = warning
         elif mark.points and turn.shares and self.remote.unlike_master(f"{name} gets no copy"):
             doubt = f"a result is no copy, which check {name} cannot see"
         elif mark.points and (data := self._changed_data(test)):
@@ -67,7 +64,7 @@ class Checker:
         for condition, names in test.asserts:
             with contextlib.suppress(Exception, CheckAborted):
                 theirs = self.namespace | {name: self.remote.get(name) for name in names}
-                if _holds(condition, self.namespace) and not _holds(condition, theirs):
+                if _is_true(condition, self.namespace) and not _is_true(condition, theirs):
                     return names
         return frozenset()
 
@@ -137,7 +134,7 @@ class Checker:
         return Mark(0, reason, missing=missing)
 
 
-def _holds(condition: Any, names: dict[str, Any]) -> bool:
+def _is_true(condition: Any, names: dict[str, Any]) -> bool:
     with contextlib.suppress(Exception):
         return bool(eval(condition, names))
     return False

@@ -68,6 +68,7 @@ class WarningLog:
     def __init__(self) -> None:
         self._caught: list[Any] = []
         warnings.showwarning = self._note
+        self.take()  # which switches the filters on
 
     def _note(self, message: Warning | str, *place: Any, **more: Any) -> None:
         self._caught.append(message)

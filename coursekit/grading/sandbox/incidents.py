@@ -134,10 +134,15 @@ class Cells:
                 theirs = {name for c in own for _, written in _steps(c.source) for name in written}
                 yield _used(code) & theirs, f"cell {code.position} {how}"
 
+    def unseen_warning(self, turn: Turn) -> str:
+        """A warning about versions that is not in the saved outputs, in words; or nothing."""
+        kinds = VERSION_WARNINGS & (turn.warnings - self.alignment.warnings)
+        return f"a {min(kinds)} that the student did not see" if kinds else ""
+
     def _difference(self, code: Code, turn: Turn) -> str:
         """How a cell's run here differs from the one that is saved in the notebook."""
-        if kinds := VERSION_WARNINGS & (turn.warnings - self.alignment.warnings):
-            return f"gives a {min(kinds)} that the student did not see"
+        if warning := self.unseen_warning(turn):
+            return f"gives {warning}"
         if kinds := VERSION_WARNINGS & (code.warnings - turn.warnings):
             return f"gave the student a {min(kinds)}, so their libraries differ"
         if not (code.ran and code.shown and (number := _missing_number(code.shown, turn.printed))):

@@ -57,7 +57,6 @@ class Runner:
         self.sharing: effects.Sharing | None = None
         self.own_states: dict[str, Any] = {}  # of the generators, before a test seeded them
         self.warnings = effects.WarningLog()
-        self.warnings.take()
 
     def _encode(self, value: Any) -> Any:
         def refer(value: Any) -> dict[str, Any]:
