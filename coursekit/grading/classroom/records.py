@@ -121,6 +121,8 @@ class ClassFolder:
                 old.sources, old.upload = new.sources, new.upload
                 old.days_late = old.days_late if old.platform == "moodle" else new.days_late
             elif not (old and new.digest in old.replaced and len(new.sources) > 1):
+                if old and source not in old.sources:
+                    self._check_same_student(old, submission)
                 new.replaced = [*old.replaced, old.digest] if old else []
                 self.records[key] = new  # but an older download never undoes a resubmission
                 renewed += [old.student] if old else []
@@ -144,6 +146,19 @@ class ClassFolder:
         left = f"{counted(len(names), 'student')} no longer among the submissions, and left out"
         news = {left: names, "New work takes the place of the earlier": renewed}
         return [f"{what}: {listed(who)}." for what, who in news.items() if who]
+
+    def _check_same_student(self, old: Record, new: Submission) -> None:
+        """A name such as final.ipynb that came alone, and not in a class, may be anyone's."""
+        others = (record for record in self.records.values() if record is not old)
+        came_alone = not any(set(old.sources) & set(record.sources) for record in others)
+        folders = {name for file in new.files for name in re.split(r"[/\\]", file.member)[:-1]}
+        folders |= {new.source.name, new.source.name.removesuffix(".zip")}
+        if came_alone and not old.platform and new.student not in folders:
+            raise ValueError(
+                f"{old.sources[-1]} held other work under the name {old.name!r}. If this is "
+                "another student's, rename it. If it replaces that work, put it in a folder "
+                f"called {old.name}, inside the one that you grade."
+            )
 
     def _copy(self, submission: Submission) -> Record:
         record = Record(submission.student, submission.platform, submission.platform_id)

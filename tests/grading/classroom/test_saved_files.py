@@ -10,7 +10,7 @@ from test_grade_command import folder_of, grade
 
 from coursekit.grading.classroom.gradebook import Gradebook
 from coursekit.grading.classroom.marks import COLUMNS, TOTAL, MarksSheet, Question
-from coursekit.grading.classroom.records import Record
+from coursekit.grading.classroom.records import ClassFolder, Record
 from coursekit.grading.classroom.scores import GRADED, Grade, Student
 from coursekit.grading.classroom.similarity import likenesses
 from coursekit.grading.classroom.submissions import find_submissions
@@ -130,6 +130,26 @@ def test_late_work_under_the_name_of_the_assignment_belongs_to_its_folder(tmp_pa
     ]
     with pytest.raises(ValueError, match="could be anyone's"):
         find_submissions(tmp_path / "cy" / master.name, [], master.stem)
+
+
+def test_a_lone_file_does_not_replace_another_of_the_same_name(tmp_path):
+    master = write_master(tmp_path)
+    right, wrong = as_bytes(answered(master)), as_bytes(answered(master, q3=""))
+    folder = ClassFolder(tmp_path / "out", read_master(master))
+
+    def add(name, files):
+        return folder.add(find_submissions(folder_of(tmp_path / name, files), [], master.stem))
+
+    add("class", {"ana.ipynb": wrong, "bo.ipynb": wrong})
+    add("cy", {"final.ipynb": right})
+    kept = folder.records["//final"].digest
+    with pytest.raises(ValueError, match="another student's, rename it"):
+        add("di", {"final.ipynb": wrong})
+    with pytest.raises(ValueError, match="another student's, rename it"):
+        folder.add(find_submissions(write_zip(tmp_path / "ed.zip", {"ed/final.ipynb": wrong}), []))
+    assert ClassFolder(tmp_path / "out", read_master(master)).records["//final"].digest == kept
+    assert "'ana'" in add("again", {"ana.ipynb": right})[0]
+    assert "'final'" in add("later", {"final/final.ipynb": wrong})[0]
 
 
 def test_an_answer_that_very_many_share_is_listed(tmp_path):
