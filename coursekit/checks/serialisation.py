@@ -4,6 +4,7 @@ pandas is imported only for its own values: it doubles the size of a process tha
 """
 
 import base64
+import builtins
 import datetime
 import sys
 from collections.abc import Callable, Iterator, MappingView
@@ -22,6 +23,7 @@ WRITTEN: dict[str, Any] = {
     "duration": datetime.timedelta,
     "decimal": Decimal,
 }
+DICTS = (dict, getattr(builtins, "frozendict", dict))  # which came with Python 3.15
 KINDS = "biufcUMm"  # the array types whose bytes are only numbers or text
 
 
@@ -45,7 +47,7 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
         return [tag, array.shape, array.dtype.str, base64.b64encode(array.tobytes()).decode()]
     if value is None or isinstance(value, int | float | str):
         return value
-    if isinstance(value, dict):
+    if isinstance(value, DICTS):
         return ["dict", each(value), each(value.values())]
     if value is ...:
         return ["constant", "Ellipsis"]

@@ -43,4 +43,5 @@ def draw_geometry(ax: Axes, X: Array, y: Array, means: Array, cov: Array) -> Non
         ax.plot(*mean, "X", color=CLASS_COLOURS[c], markersize=13, mec="white")
     w = np.linalg.solve(cov, means[1] - means[0])
     ax.set_aspect("equal")
-    draw_line(ax, -w @ means.mean(axis=0), w, linestyle="--", label="equally far from both means")
+    intercept = float(-w @ means.mean(axis=0))
+    draw_line(ax, intercept, w, linestyle="--", label="equally far from both means")

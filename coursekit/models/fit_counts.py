@@ -22,7 +22,7 @@ class FitCounts:
     @classmethod
     def of(cls, separated: ArrayLike, collinear: ArrayLike) -> "FitCounts":
         """From one flag of each kind for each fit."""
-        return cls(np.size(collinear), int(np.sum(separated)), int(np.sum(collinear)))
+        return cls(np.size(collinear), *(int(np.asarray(x).sum()) for x in (separated, collinear)))
 
     def __add__(self, other: "FitCounts") -> "FitCounts":
         separated, collinear = self.separated + other.separated, self.collinear + other.collinear

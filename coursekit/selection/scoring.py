@@ -37,7 +37,7 @@ class Split:
     def single(self) -> tuple[Array, Array, Array]:
         """In float32: the training features, the test features and their largest sizes."""
         Z, test = self.training.features.Z.astype(np.float32), self.test.astype(np.float32)
-        extent = np.maximum(np.abs(Z).max(axis=1), np.append(1, np.abs(test).max(axis=1)))
+        extent = np.maximum(np.abs(Z).max(axis=1), np.append(np.ones(1), np.abs(test).max(axis=1)))
         return Z, test, extent.astype(np.float32)
 
 

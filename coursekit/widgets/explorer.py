@@ -226,7 +226,7 @@ class Explorer:
         lines = [line for text in paragraphs for line in textwrap.wrap(text, int(width / 8.9))]
         below = 24 * len(lines) + 12
         with matplotlib.rc_context(_STYLE_VALUES):
-            page = Figure(np.array([width, height + below]) / self.figure.dpi)
+            page = Figure((width / self.figure.dpi, (height + below) / self.figure.dpi))
             page.set_layout_engine("none")
             page.figimage(np.asarray(self.image), 0, below, zorder=-1)
             for i, line in enumerate(lines):

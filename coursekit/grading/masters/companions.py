@@ -46,7 +46,7 @@ def like_keys(names: set[str]) -> set[str]:
 
 def _modules(source: str, folder: Path, package: Path) -> Iterator[Path]:
     """Where the modules that some code imports could be, with the packages that hold them."""
-    pattern = r"(?m)^[ \t]*(?:from (\.*)([\w.]*) )?import (\([^)]*\)|.*)"
+    pattern = r"(?m)^[ \t]*(?:lazy )?(?:from (\.*)([\w.]*) )?import (\([^)]*\)|.*)"
     for dots, module, names in re.findall(pattern, source):
         for name in re.findall(r"(?:^|[(,])\s*([\w.*]+)", names):
             path = package.joinpath(*[".."] * (len(dots) - 1)) if dots else folder

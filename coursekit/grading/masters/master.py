@@ -159,7 +159,9 @@ class Master:
     def modules(self) -> list[str]:
         """The modules that the notebook imports outside its tests."""
         text = "\n".join(c.source for c in self.cells if c.kind == "code" and not c.is_test)
-        return sorted(set(re.findall(r"^\s*(?:from|import) ([\w.]+)", text, re.MULTILINE)))
+        return sorted(
+            set(re.findall(r"^\s*(?:lazy )?(?:from|import) ([\w.]+)", text, re.MULTILINE))
+        )
 
     @cached_property
     def files(self) -> list[str]:

@@ -87,7 +87,9 @@ class Runner:
         return serialisation.decode(data, resolve)
 
     def _find(self, target: int | str) -> Any:
-        return self.objects[target] if isinstance(target, int) else self.shell.user_ns[target]
+        if isinstance(target, int):
+            return self.objects[target]
+        return getattr(self.shell.user_module, target)  # which carries out a lazy import
 
     def _call_back(self, number: int, args: Any, kwargs: Any) -> Any:
         """Call a function that a test handed over. It runs in the grader."""
@@ -133,7 +135,7 @@ class Runner:
         """The value of a name."""
         if name not in self.shell.user_ns:
             raise NameError(name=name)
-        return self._hand_out(self.shell.user_ns[name])
+        return self._hand_out(self._find(name))
 
     def attribute(self, target: int | str, name: str, *value: Any) -> Any:
         """Read an attribute of an object or, given a value, set it."""

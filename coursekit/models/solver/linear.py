@@ -40,7 +40,8 @@ def nearly_singular(matrices: Array, floor: float = 1e-9) -> Array:
 
 def inverse_and_log_det(matrices: Array) -> tuple[Array, Array]:
     """For a stack of positive definite matrices; one that is singular gets a small ridge."""
-    inverse, diagonals = np.empty_like(matrices), np.empty(matrices.shape[:2])
+    inverse = np.empty_like(matrices)
+    diagonals: Array = np.empty(matrices.shape[:2])
     for k, matrix in enumerate(matrices):
         factor, failed = lapack.dpotrf(matrix)
         if failed:

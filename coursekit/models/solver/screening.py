@@ -61,7 +61,7 @@ def warm_start(objective: Objective, start: Array, tolerance: float) -> Array:
         lost = fits.going[~closer]
         fits.coef[:, lost] = start[lost].T
         going = closer & (decrement**4 > 8 * tolerance)  # a step squares the decrement
-        if not _worth_a_step(4 * going.sum(), objective.X.shape[-1]):
+        if not _worth_a_step(4 * int(going.sum()), objective.X.shape[-1]):
             break
         fits.keep(going)
         previous = decrement[going]

@@ -1,6 +1,7 @@
 """Student copies never leak, and answers are compared by what they say."""
 
 import json
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -147,6 +148,15 @@ def test_a_package_goes_with_the_master_but_not_what_hidden_tests_import(tmp_pat
     assert released(
         tmp_path, cells, files | {"utils/key.py": "z = 1", "my_solution.py": ""}
     ) == set(files)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with Python 3.15")
+def test_a_module_that_is_imported_lazily_is_released(tmp_path):
+    cells, files = (
+        [cell("code", "lazy import a\nlazy from b import x")],
+        {"a.py": "", "b.py": "x = 1"},
+    )
+    assert released(tmp_path, cells, files) == set(files)
 
 
 @pytest.mark.parametrize("left_over", [False, True])

@@ -1,6 +1,7 @@
 """Tests that are written for one shared kernel give nbgrader's scores here."""
 
 import json
+import sys
 from pathlib import Path
 
 import nbgrader
@@ -72,7 +73,7 @@ CASES = {
         "with mock.patch('builtins.max') as a, mock.patch('builtins.sum') as b:\n    f([1, 2])\nassert not a.called and not b.called",
         "def f(x): return max(x)",
     ),
-    "statements are compiled apart": ("a = 1000\nb = 1000\nsame = a is b", "assert not same", "a = b = 1000\nsame = a is b"),
+    "statements are compiled apart": ("a = 1e3\nb = 1e3\nsame = a is b", "assert not same", "a = b = 1e3\nsame = a is b"),
     "no expected value is sent": ("def f(): return 42", "right = 42\nassert f() == right", "def f(): return right"),
 }  # fmt: skip
 
@@ -165,6 +166,21 @@ def test_a_hidden_seed_does_not_change_what_later_cells_draw(tmp_path):
     with judging(write_master(tmp_path, cells)) as autograder:
         marks = validate_master(autograder).result.marks
     assert [mark.points for mark in marks.values()] == [1, 1]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="these came with Python 3.15")
+@pytest.mark.parametrize(
+    ("test", "answer"),
+    [
+        ("assert f(2) == {'a': 2}", "def f(x): return frozendict(a=x)"),
+        ("assert f(2) == {'a': 2}", "lazy import absent\nlazy from math import prod\ndef f(x): return {'a': prod([x])}"),
+        ("lazy import math\nassert f(2)['a'] == math.sqrt(4)", "def f(x: Unknown): return {**d for d in [{'a': x}]}"),
+        ("assert f(frozendict(b=1)) == {'a': {'b': 1}}", "def f(x): return {'a': x}"),
+        ("assert f(2) == {'a': 2}", "with open('own.py', 'w') as file: file.write('def f(x): return dict(a=x)')\nlazy from own import f"),
+    ],
+)  # fmt: skip
+def test_the_newest_python_is_graded_like_any_other(test, answer, tmp_path):
+    assert list(marks_of(tmp_path, "def f(a): return {'a': a}", [test], [[answer]])) == [[(1, "")]]
 
 
 def test_figures_close_as_they_do_in_jupyter(tmp_path):
