@@ -1,1 +1,1 @@
-"""coursekit beside its fastest peers. Run: uv run --group benchmarks python -m benchmarks"""
+"""coursekit beside its fastest peers. docs/performance.md says how to run these."""

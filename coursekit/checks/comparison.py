@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit._shared import counted
+from coursekit.checks.serialisation import AnyDict
 
 MAX_PARTS = 6  # of an answer whose parts get advice one by one
 UP_TO = (None, "scale", "positive scale")
@@ -34,8 +35,10 @@ class Tolerance:
 
 def unanswered(value: Any) -> bool:
     """Whether a value is still the `...` of a stub."""
-    parts = value.values() if isinstance(value, dict) else value
-    return value is ... or (isinstance(value, tuple | list | dict) and any(p is ... for p in parts))
+    parts = value.values() if isinstance(value, AnyDict) else value
+    return value is ... or (
+        isinstance(value, tuple | list | AnyDict) and any(p is ... for p in parts)
+    )
 
 
 def matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
@@ -65,12 +68,12 @@ def _matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
             else np.ravel(list(got) if np.iterable(got) else got)
         )
         return set(map(_word, items)) == set(map(_word, right))
-    if isinstance(right, dict):
+    if isinstance(right, AnyDict):
         got = dict(got)
         return got.keys() == right.keys() and all(
             _matches(got[k], v, tolerance) for k, v in right.items()
         )
-    if isinstance(got, dict) and not isinstance(right, pd.Series):
+    if isinstance(got, AnyDict) and not isinstance(right, pd.Series):
         got = [got[i] for i in range(len(got))]  # keys other than 0, 1, … say nothing of the order
     if isinstance(got, set | frozenset):
         [got] = got  # a set of one has only one order
@@ -81,7 +84,7 @@ def _matches(got: Any, right: Any, tolerance: Tolerance) -> bool:
             got = np.asarray(got)[0]  # a table of one row
         parts = list(got)
         return all(_matches(a, b, tolerance) for a, b in zip(parts, right, strict=True))
-    if isinstance(got, dict):
+    if isinstance(got, AnyDict):
         got = pd.Series(got)
     if isinstance(got, pd.Series | pd.DataFrame) and type(got) is type(right):
         for axis, (ours, theirs) in enumerate(zip(got.axes, right.axes, strict=True)):
@@ -124,7 +127,7 @@ def general_advice(got: Any, right: Any, tolerance: Tolerance) -> str | None:
         return 'Give your choices as a list, such as ["x", "y"].'
     if got is None:
         return "The result is None. Is a `return` missing?"
-    if isinstance(got, dict | set) and not isinstance(right, dict | set | pd.Series):
+    if isinstance(got, AnyDict | set) and not isinstance(right, AnyDict | set | pd.Series):
         return f"Give a list in the order that the task asks for, not a {type(got).__name__}."
     if in_another_order(got, right, tolerance):
         return "The parts are right, but in another order than the task asks for."
@@ -171,12 +174,12 @@ def _wrong_parts(got: Any, right: Any, tolerance: Tolerance) -> str | None:
 
 def in_another_order(got: Any, right: Any, tolerance: Tolerance) -> bool:
     """Whether some order of the few parts of an answer is right."""
-    parts = list(got.values()) if isinstance(got, dict) else got
+    parts = list(got.values()) if isinstance(got, AnyDict) else got
     if not isinstance(parts, list | tuple | set | np.ndarray) or getattr(parts, "ndim", 1) != 1:
         return False
     # If a check looks at one part only, another part may equal it by chance.
     if len(parts) >= MAX_PARTS or (
-        isinstance(right, tuple) and any(p is ... for p in right) and not isinstance(got, dict)
+        isinstance(right, tuple) and any(p is ... for p in right) and not isinstance(got, AnyDict)
     ):
         return False
     return any(matches(order, right, tolerance) for order in permutations(parts))
@@ -184,7 +187,7 @@ def in_another_order(got: Any, right: Any, tolerance: Tolerance) -> bool:
 
 def to_three_digits(value: Any) -> Any:
     """A right answer as someone would copy it from the screen."""
-    if isinstance(value, dict):
+    if isinstance(value, AnyDict):
         return {key: to_three_digits(part) for key, part in value.items()}
     if isinstance(value, tuple | list):
         return (tuple if isinstance(value, tuple) else list)(map(to_three_digits, value))

@@ -11,6 +11,7 @@ from coursekit.checks.comparison import (
     unanswered,
 )
 from coursekit.checks.mistakes import WRONG, Mistake
+from coursekit.checks.serialisation import AnyDict
 
 
 def expect(
@@ -57,7 +58,7 @@ def expect(
             raise NotImplementedError("There is no answer yet.")
         known = mistakes() if callable(mistakes) else mistakes or {}
         message = recognise(got, known, tolerance) or general_advice(got, right, tolerance)
-        is_labelled = isinstance(got, dict) and in_another_order(got, right, tolerance)
+        is_labelled = isinstance(got, AnyDict) and in_another_order(got, right, tolerance)
         doubt = (
             "the right values are given as a dict, whose keys need a reader" if is_labelled else ""
         )

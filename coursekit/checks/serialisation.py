@@ -23,7 +23,7 @@ WRITTEN: dict[str, Any] = {
     "duration": datetime.timedelta,
     "decimal": Decimal,
 }
-DICTS = (dict, getattr(builtins, "frozendict", dict))  # which came with Python 3.15
+AnyDict: Any = dict | getattr(builtins, "frozendict", dict)  # which came with Python 3.15
 KINDS = "biufcUMm"  # the array types whose bytes are only numbers or text
 
 
@@ -47,7 +47,7 @@ def encode(value: Any, refer: Callable[[Any], Any] | None = None) -> Any:
         return [tag, array.shape, array.dtype.str, base64.b64encode(array.tobytes()).decode()]
     if value is None or isinstance(value, int | float | str):
         return value
-    if isinstance(value, DICTS):
+    if isinstance(value, AnyDict):
         return ["dict", each(value), each(value.values())]
     if value is ...:
         return ["constant", "Ellipsis"]

@@ -19,6 +19,7 @@ from coursekit.checks.comparison import (
     unanswered,
 )
 from coursekit.checks.forbidden import Forbidden, without
+from coursekit.checks.serialisation import AnyDict
 
 PASSED, UNTRIED, NOT_RUN, FAILED = "passed", "not attempted", "not run", "failed"
 VALUE_RTOL, FUNCTION_RTOL = 1e-3, 1e-6
@@ -185,6 +186,6 @@ class Task:
 
 
 def _has_decimals(value: Any) -> bool:
-    if isinstance(value, tuple | list | dict):
-        return any(map(_has_decimals, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, tuple | list | AnyDict):
+        return any(map(_has_decimals, value.values() if isinstance(value, AnyDict) else value))
     return np.asarray(value).dtype.kind == "f"

@@ -1,5 +1,6 @@
 """What a check tells a student is true, and says where to look."""
 
+import builtins
 import json
 
 import numpy as np
@@ -63,6 +64,13 @@ def test_a_number_is_judged_as_an_array_of_one(right, error):
     for got in right, right * (1 + error), right + 1, -right:
         verdicts = [matches(form, right, Tolerance(1e-3)) for form in (got, np.array([got]))]
         assert verdicts[0] == verdicts[1]
+
+
+@pytest.mark.skipif(not hasattr(builtins, "frozendict"), reason="it came with Python 3.15")
+def test_a_frozen_dict_is_judged_as_a_dict(check):
+    assert check(builtins.frozendict({0: 0.2, 1: 0.5}), (0.2, 0.5)).state == "passed"
+    assert check(builtins.frozendict({0: 9, 1: 9}), (0, 1)).state == "failed"  # not by its keys
+    assert matches({"a": 1 + 1e-9}, builtins.frozendict(a=1.0), Tolerance())
 
 
 def test_a_crash_shows_its_error_its_line_and_the_named_inputs(check, tmp_path):
